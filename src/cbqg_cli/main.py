@@ -55,6 +55,7 @@ def train(
     seed: Annotated[int, Option(help="Seeds the order of the batches, dropout and the noise.")] = 42,
     lora: Annotated[bool, Option("--lora", help="Train adapters instead of all the weights.")] = False,
     contrastive: Annotated[str | None, Option(help="The positives: question (default), dropout or none.")] = None,
+    pooling: Annotated[str | None, Option(help="The states to contrast: first (default) or mean.")] = None,
     reconstruction: Annotated[bool | None, Option(help="Use the reconstruction loss (default).")] = None,
     reconstructor: Annotated[str | None, Option(help="Reuse a model trained with --direction answer.")] = None,
     direction: Annotated[str, Option(help="What the model writes: question, or answer (plain loss).")] = "question",

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _WORD = re.compile(r"[^\W_]+")
 _SENTENCE_GAP = re.compile(r"""(?:(?<=[.!?])|(?<=[.!?]["'\u201d\u2019)]))\s+(?=["'\u201c\u2018(]?[^\Wa-z])""")
@@ -38,3 +39,8 @@ def first_word(text: str) -> str:
     """In lower case, and without any contraction: "what" for "What's"."""
     word = normalise(text).partition(" ")[0]
     return _NEGATED.get(word, word)
+
+
+def under_headings(text: str, headings: Sequence[str]) -> str:
+    """The text as a model reads it together with its title and headings, outermost first."""
+    return f"{' > '.join(headings)}: {text}" if headings else text

@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 DIRECTIONS = ("question", "answer")
 POSITIVES = ("question", "dropout")
+POOLINGS = ("first", "mean")
 
 
 def _option(default: Any, description: str) -> Any:
@@ -31,6 +32,7 @@ class CBQGTrainingArguments(TrainingArguments):
     contrastive_weight: float = _option(0.1, "Weight of the contrastive loss, L_cl; 0 skips it.")
     reconstruction_weight: float = _option(0.1, "Weight of the reconstruction loss, L_ar; 0 skips it.")
     contrastive_positive: str = _option("question", "An answer's positive: its question, or itself under dropout.")
+    contrastive_pooling: str = _option("first", "A text's vector for L_cl: its first token's state, or the mean of all.")
     contrastive_temperature: float = _option(0.3, "Divides the cosine similarities of L_cl.")
     gumbel_temperature: float = _option(1.0, "Temperature of the Gumbel-softmax of L_ar.")
     max_answer_length: int = _option(256, "Answers are cut at this many tokens.")
@@ -70,6 +72,7 @@ class CBQGTrainingArguments(TrainingArguments):
     def _check_method(self) -> None:
         require_choice("direction", self.direction, DIRECTIONS)
         require_choice("contrastive_positive", self.contrastive_positive, POSITIVES)
+        require_choice("contrastive_pooling", self.contrastive_pooling, POOLINGS)
         require_choice(
             "train_sampling_strategy", self.train_sampling_strategy, ("group_by_length", "random", "sequential")
         )

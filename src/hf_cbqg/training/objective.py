@@ -82,8 +82,8 @@ class Objective:
 
         generation = contrast = reconstruction = encoder_input.new_zeros((), dtype=torch.float32)
         if args.contrastive_weight:
-            first_tokens = [texts.unpack(rows)[:, 0] for texts, rows in zip(encoded, states, strict=True)]
-            contrast = self._contrast(torch.stack(first_tokens, dim=1).float(), batch["keys"], ranks)
+            vectors = [self._pooled(texts, rows) for texts, rows in zip(encoded, states, strict=True)]
+            contrast = self._contrast(torch.stack(vectors, dim=1), batch["keys"], ranks)
         if decodes:
             hidden, head = bart.decode(decoder_input, targets, states[0], sources), bart.head()
             if self._reconstructor:
@@ -94,6 +94,13 @@ class Objective:
             else:
                 generation = blocked_cross_entropy(hidden, head, targets.ids, args.label_smoothing_factor)
         return torch.stack([generation, contrast, reconstruction])
+
+    def _pooled(self, texts: Texts, rows: Tensor) -> Tensor:
+        states = texts.unpack(rows)
+        if self._args.contrastive_pooling == "first":
+            return states[:, 0].float()
+        # The loss takes cosines, so the sum stands for the mean.
+        return states.where(texts.mask[..., None], 0).sum(1, dtype=torch.float32)
 
     def _contrast(self, couples: Tensor, keys: Tensor, ranks: int) -> Tensor:
         if ranks > 1:

@@ -24,7 +24,7 @@ from ..hub.card import write_card
 from ..hub.push import create_repository, push
 from ..loading import ModelName, load_model
 from ..modeling import CBQGModel
-from .arguments import DIRECTIONS, POSITIVES, CBQGTrainingArguments
+from .arguments import DIRECTIONS, POOLINGS, POSITIVES, CBQGTrainingArguments
 from .run_folder import RunFolder
 from .stage import fit, stage_arguments
 
@@ -48,6 +48,7 @@ def train(
     seed: int = 42,
     lora: bool = False,
     contrastive: str | None = None,
+    pooling: str | None = None,
     reconstruction: bool | None = None,
     reconstructor: ModelName | None = None,
     direction: str = "question",
@@ -69,6 +70,7 @@ def train(
         learning_rate: By default 5e-5, or 5e-4 with `lora`.
         lora: Train adapters instead of all the weights.
         contrastive: The positives: "question", "dropout" or "none". By default "question" for a question generator.
+        pooling: What is contrasted: the "first" token's state (the default), or the "mean" of all states.
         reconstruction: Whether to use the reconstruction loss; by default for a question generator.
         reconstructor: A model trained with `direction="answer"`, to use instead of training one.
         direction: What the model learns to write: "question" or "answer".
@@ -89,6 +91,7 @@ def train(
         "seed": seed,
         "lora": lora,
         "contrastive": contrastive or ("question" if direction == "question" else "none"),
+        "pooling": pooling,
         "reconstruction": direction == "question" if reconstruction is None else reconstruction,
     }
     _check(settings, max_pairs, reconstructor)
@@ -140,6 +143,8 @@ def _run(
 def _check(settings: dict[str, Any], max_pairs: int | None, reconstructor: ModelName | None) -> None:
     require_choice("direction", settings["direction"], DIRECTIONS)
     require_choice("contrastive", settings["contrastive"], (*POSITIVES, "none"))
+    if settings["pooling"] is not None:
+        require_choice("pooling", settings["pooling"], POOLINGS)
     require_count("batch_size", settings["batch_size"])
     require_count("seed", settings["seed"], least=0, most=2**32 - 1)
     for name, count in ("max_steps", settings["max_steps"]), ("max_pairs", max_pairs):
@@ -193,6 +198,7 @@ def _arguments(folder: Path, best_by: str, model: CBQGModel, settings: dict[str,
         learning_rate=settings["learning_rate"],
         seed=settings["seed"],
         contrastive_positive=settings["contrastive"] if contrasts else defaults.contrastive_positive,
+        contrastive_pooling=settings["pooling"] or defaults.contrastive_pooling,
         contrastive_weight=defaults.contrastive_weight if contrasts else 0.0,
         reconstruction_weight=defaults.reconstruction_weight if settings["reconstruction"] else 0.0,
         max_answer_length=min(defaults.max_answer_length, positions),

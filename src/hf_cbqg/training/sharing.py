@@ -17,8 +17,8 @@ from ..hub.push import create_repository, upload
 ADAPTER_FOLDER = "adapter"
 _CARD_SETTINGS = (
     *("generation_weight", "contrastive_weight", "reconstruction_weight", "contrastive_positive"),
-    *("contrastive_temperature", "gumbel_temperature", "label_smoothing_factor", "learning_rate"),
-    *("max_answer_length", "max_question_length", "bf16", "seed"),
+    *("contrastive_pooling", "contrastive_temperature", "gumbel_temperature", "label_smoothing_factor"),
+    *("learning_rate", "max_answer_length", "max_question_length", "bf16", "seed"),
 )
 
 
