@@ -32,9 +32,16 @@ class StockObjective(torch.nn.Module):
         if args.label_smoothing_factor:
             generation = functional.cross_entropy(output.logits.mT, labels, label_smoothing=args.label_smoothing_factor)
 
-        positives = self.generator.get_encoder()(**(questions if args.contrastive_positive == "question" else answers))
-        first_tokens = output.encoder_last_hidden_state[:, 0], positives.last_hidden_state[:, 0]
-        contrast = contrastive_loss(*first_tokens, keys, args.contrastive_temperature) / (2 * len(keys))
+        partners = questions if args.contrastive_positive == "question" else answers
+        positives = self.generator.get_encoder()(**partners)
+        vectors = [
+            states[:, 0] if args.contrastive_pooling == "first" else (states * mask).sum(1) / mask.sum(1)
+            for states, mask in (
+                (output.encoder_last_hidden_state, answers["attention_mask"][..., None]),
+                (positives.last_hidden_state, partners["attention_mask"][..., None]),
+            )
+        ]
+        contrast = contrastive_loss(*vectors, keys, args.contrastive_temperature) / (2 * len(keys))
 
         one_hot = self.gumbel_softmax(output.logits.float(), labels, args.gumbel_temperature)
         embedding = reconstructor.get_input_embeddings()

@@ -32,7 +32,23 @@ def test_help_imports_nothing_heavy(python):
 
 
 @pytest.mark.parametrize(
-    "name", ["train", "generate", "evaluate", "answer", "push", "export", "show", "stats", "build_wikicqa"]
+    "name",
+    [
+        "train",
+        "generate",
+        "evaluate",
+        "answer",
+        "push",
+        "export",
+        "show",
+        "stats",
+        "build_wikicqa",
+        "domain",
+        "setup",
+        "review",
+        "study",
+        "ratings",
+    ],
 )
 def test_a_command_has_the_options_and_defaults_of_its_function(name):
     command, function = (

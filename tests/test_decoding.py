@@ -90,7 +90,9 @@ def test_nothing_depends_on_the_rest_of_the_batch(monkeypatch, use_shortlist):
     for size in 2, 11, None:
         together = engine(sources(), settings, size)
         assert tokens(together) == tokens(alone)
-        assert [best[0].score for best in together] == pytest.approx([best[0].score for best in alone], rel=1e-4)
+        assert [best[0].likelihood for best in together] == pytest.approx(
+            [best[0].likelihood for best in alone], rel=1e-4
+        )
     allowed = shortlist.Shortlist("300 301", tiny.tokenizer(), tiny.VOCABULARY)
     outside = [
         set(best[0].tokens) - {*allowed.common, *allowed.own_tokens(s)}
@@ -102,14 +104,14 @@ def test_nothing_depends_on_the_rest_of_the_batch(monkeypatch, use_shortlist):
 def test_the_shortlist_keeps_rare_words_of_the_training_questions(tmp_path, memoriser, monkeypatch):
     monkeypatch.setattr(shortlist, "_FREQUENT", 5)
     trainer = tiny.trainer(tmp_path, CBQGModel.from_pretrained(memoriser), pairs=MEMORISED)
-    trainer.record_question_tokens()
+    trainer.record_training_data()
     written = Writer(trainer.model.eval(), tiny.tokenizer(), shortlist=True).best(
         [pair["answer"] for pair in MEMORISED]
     )
     assert written == [pair["question"] for pair in MEMORISED]
 
 
-def test_the_score_is_the_geometric_mean_of_the_token_probabilities():
+def test_the_likelihood_is_the_geometric_mean_of_the_token_probabilities():
     model = talker()
     model.generation_config.forced_eos_token_id = None
     (source,) = sources(1)
@@ -117,7 +119,7 @@ def test_the_score_is_the_geometric_mean_of_the_token_probabilities():
     labels = torch.tensor([best.tokens], device=tiny.DEVICE)
     logits = model(torch.tensor([source], device=tiny.DEVICE), labels=labels).logits
     probabilities = logits[0].softmax(-1).gather(1, labels.T)[1:, 0].tolist()  # The first token is forced.
-    assert best.score == pytest.approx(math.prod(probabilities) ** (1 / len(best.tokens)), rel=1e-4)
+    assert best.likelihood == pytest.approx(math.prod(probabilities) ** (1 / len(best.tokens)), rel=1e-4)
 
 
 @needs_int8

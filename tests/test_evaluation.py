@@ -5,7 +5,9 @@ from conftest import MEMORISED
 from rouge_score.rouge_scorer import RougeScorer
 
 import hf_cbqg
-from hf_cbqg.evaluation.rouge import ROUGE_NAMES, intervals, mean_rouge
+from hf_cbqg.evaluation.intervals import summary
+from hf_cbqg.evaluation.rouge import ROUGE_NAMES, mean_rouge
+from hf_cbqg.evaluation.specificity import is_distinct, retrieves_own
 
 
 def test_rouge_by_hand():
@@ -28,7 +30,14 @@ def test_the_metric_agrees_with_rouge_score_and_splits_sentences_for_lsum():
 def test_the_interval_is_two_standard_errors_each_way():
     scores = np.random.default_rng(1).normal(40, 20, (1600, 4))
     mean = scores[:, 2].mean()
-    assert intervals(scores)["rougeL"] == pytest.approx([mean - 0.98, mean + 0.98], abs=0.1)
+    assert summary(scores, ROUGE_NAMES)["intervals"]["rougeL"] == pytest.approx([mean - 0.98, mean + 0.98], abs=0.1)
+
+
+def test_vague_and_repeated_questions_are_found_out():
+    answers = ["Cats sleep all day.", "Dogs bark all day.", "Owls hunt mice.", "Owls hunt mice!", "Bees hum."]
+    questions = ["When does a cat sleep?", "What goes on all day?", "What do owls hunt?", "what do OWLS hunt", ""]
+    assert retrieves_own(questions, answers).tolist() == [100, 0, 100, 100, 0]
+    assert is_distinct(questions).mean() == 80
 
 
 def test_the_difference_is_paired(memoriser, base):

@@ -45,6 +45,7 @@ def assert_matches_stock(trainer, tolerance=1e-4):
     [
         {},
         {"contrastive_positive": "dropout"},
+        {"contrastive_pooling": "mean"},
         {"label_smoothing_factor": 0.1},
         {"gumbel_temperature": 0.5, "contrastive_temperature": 0.1},
         {"generation_weight": 0.01, "contrastive_weight": 0.02, "reconstruction_weight": 3.0},

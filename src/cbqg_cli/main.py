@@ -22,8 +22,12 @@ app.add_typer(data_app, name="data")
 
 Data = Annotated[str, Argument(help="A file of pairs, a folder of split files, a Hub id, or wikicqa, gooaq-s or eli5.")]
 Model = Annotated[str, Option(help="A checkpoint's folder or Hub id.")]
+AnyModel = Annotated[str | None, Option(help="A checkpoint's folder or Hub id; by default the packaged model.")]
+Decoding = Annotated[str, Option(help="beam, or best: slower, and chosen among many candidates.")]
 QuestionColumn = Annotated[str | None, Option(help="The question column, if its name is unusual.")]
 AnswerColumn = Annotated[str | None, Option(help="The answer column, if its name is unusual.")]
+TextColumn = Annotated[str | None, Option(help="A table's text column, if not text or answer.")]
+Split = Annotated[str, Option(help="test, validation, train or all.")]
 Encoding = Annotated[str | None, Option(help="The files' encoding, if not UTF-8, UTF-16 or Windows-1252.")]
 Precision = Annotated[str, Option(help="auto, int8, bfloat16 or float32.")]
 Public = Annotated[bool, Option("--public", help="Make a new Hub repository public; by default it is private.")]
@@ -38,6 +42,7 @@ def _call(function: str, options: dict[str, Any]) -> Any:
     transformers.logging.disable_progress_bar()
     logger = logging.getLogger("hf_cbqg")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False
+    logger.handlers[0].setFormatter(display.PlainFormatter())
     logger.setLevel(logging.INFO)
     return getattr(hf_cbqg, function)(**options)
 
@@ -46,7 +51,7 @@ def _call(function: str, options: dict[str, Any]) -> Any:
 def train(
     data: Data,
     output: Annotated[str, Option(help="A new folder for the model; the same one again resumes the run.")],
-    base: Annotated[str, Option(help="The BART to start from.")] = "facebook/bart-base",
+    base: Annotated[str, Option(help="The BART to start from; default is the packaged model.")] = "facebook/bart-base",
     epochs: Annotated[float, Option(help="Passes over the training pairs, in each stage.")] = 5,
     max_steps: Annotated[int | None, Option(help="Steps in each stage, instead of epochs.")] = None,
     max_pairs: Annotated[int | None, Option(help="Use only the first so many training pairs.")] = None,
@@ -59,6 +64,7 @@ def train(
     reconstruction: Annotated[bool | None, Option(help="Use the reconstruction loss (default).")] = None,
     reconstructor: Annotated[str | None, Option(help="Reuse a model trained with --direction answer.")] = None,
     direction: Annotated[str, Option(help="What the model writes: question, or answer (plain loss).")] = "question",
+    recipe: Annotated[str | None, Option(help="paper: the paper's settings, whatever the defaults are.")] = None,
     data_license: Annotated[str | None, Option(help="The data's licence, such as cc-by-nc-4.0, for the card.")] = None,
     push_to: Annotated[str | None, Option(help="A Hub repository to upload the finished model to.")] = None,
     public: Public = False,
@@ -78,30 +84,47 @@ def train(
 
 @app.command()
 def generate(
-    inputs: Annotated[list[str], Argument(help="Text files or tables; - is standard input.")],
-    model: Model,
-    num_questions: Annotated[int, Option("-n", "--num-questions", help="The most questions for a passage.")] = 1,
-    min_score: Annotated[float, Option(help="Leave out questions that score less, from 0 to 1.")] = 0.0,
-    unit: Annotated[str | None, Option(help="record (default for tables), paragraph (for text) or sentence.")] = None,
-    output: Annotated[str | None, Option(help="A new .jsonl file, instead of standard output.")] = None,
-    text_column: Annotated[str | None, Option(help="A table's text column, if not text or answer.")] = None,
+    inputs: Annotated[list[str], Argument(help="Documents, tables or folders of them; - is standard input.")],
+    model: AnyModel = None,
+    method: Annotated[str, Option(help="neural, or syntactic for factoid questions with short answers.")] = "neural",
+    num_questions: Annotated[
+        int | None, Option("-n", "--num-questions", help="The most questions for a passage: 1, or 4 if syntactic.")
+    ] = None,
+    min_score: Annotated[float | None, Option(help="Leave out questions that score less; 0 keeps all.")] = None,
+    unit: Annotated[str | None, Option(help="record (default for tables), paragraph or sentence.")] = None,
+    output: Annotated[str | None, Option(help="A new file or folder; the same one again resumes the job.")] = None,
+    format: Annotated[str | None, Option(help="jsonl, csv, parquet, beir, chat or anki; by default by suffix.")] = None,
+    decoding: Decoding = "beam",
+    seed: Annotated[int, Option(help="Seeds any sampling.")] = 0,
+    headings: Annotated[bool, Option(help="Let the model read a passage's title and heading.")] = True,
+    domain: Annotated[str | None, Option(help="Syntactic: a folder that `cbqg domain` made.")] = None,
+    paraphrase: Annotated[str, Option(help="Syntactic: choose verbs by domain, first synonym, or none.")] = "domain",
+    min_similarity: Annotated[float, Option(help="Syntactic: the least cosine of a verb's synonym.")] = 0.5,
+    simplify: Annotated[bool, Option(help="Syntactic: ask about the simple statements in a sentence.")] = True,
+    hypernyms: Annotated[bool, Option(help='Syntactic: ask "What country", not just "What".')] = True,
+    language: Annotated[str | None, Option(help="The language to ask about, or any; by default the model's.")] = None,
+    batch_size: Annotated[int | None, Option(help="Passages to ask about and save at a time.")] = None,
+    text_column: TextColumn = None,
     id_column: Annotated[str | None, Option(help="The column that names a table's records, if not id.")] = None,
     encoding: Encoding = None,
     precision: Precision = "auto",
     device: Device = None,
 ) -> None:
     """Write questions for the passages of files."""
-    for question in _call("generate", locals()):
-        if output is None:
-            print(display.question_lines(question) if sys.stdout.isatty() else question.to_json())
+    options = dict(locals())
+    as_table = output is None and format is None and sys.stdout.isatty()
+    for question in _call("generate", options if as_table else options | {"output": output or "-"}):
+        if as_table:
+            print(display.question_lines(question))
 
 
 @app.command()
 def evaluate(
     data: Data,
-    model: Model,
+    model: AnyModel = None,
     against: Annotated[str | None, Option(help="A second model, for the paired difference.")] = None,
-    split: Annotated[str, Option(help="test, validation, train or all.")] = "test",
+    split: Split = "test",
+    decoding: Decoding = "beam",
     as_json: Annotated[bool, Option("--json", help="Print JSON on a terminal too.")] = False,
     precision: Precision = "auto",
     device: Device = None,
@@ -124,6 +147,61 @@ def answer(
     """Answer questions with a model trained with --direction answer."""
     for result in _call("answer", locals()):
         print(display.plain(result["answer"]) if sys.stdout.isatty() else json.dumps(result))
+
+
+@app.command()
+def domain(
+    corpus: Annotated[list[str], Argument(help="A field's documents, tables or folders of them.")],
+    output: Annotated[str, Option(help="A new folder.")],
+    probes: Annotated[str | None, Option(help="A file of probes, to choose the window and size by.")] = None,
+    seed: Annotated[int, Option(help="Seeds the vectors.")] = 0,
+    text_column: TextColumn = None,
+    encoding: Encoding = None,
+) -> None:
+    """Learn a field's words, for generate --method syntactic."""
+    _print_report(_call("domain", locals()))
+
+
+@app.command()
+def setup() -> None:
+    """Download the parser and WordNet, which the syntactic method needs."""
+    _call("setup", {})
+
+
+@app.command()
+def review(
+    file: Annotated[str | None, Argument(help="A results file to review, or a study's folder to rate.")] = None,
+    model: AnyModel = None,
+    domain: Annotated[str | None, Option(help="A domain model, for trying the syntactic method.")] = None,
+    port: Annotated[int | None, Option(help="By default the first free one from 7860.")] = None,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Open a page on this machine to try, review or rate questions."""
+    _call("review", locals())
+
+
+@app.command()
+def study(
+    data: Data,
+    output: Annotated[str, Option(help="A new folder.")],
+    against: Annotated[str, Option(help="The second model.")],
+    model: AnyModel = None,
+    items: Annotated[int, Option(help="The number of pairs to sample.")] = 100,
+    split: Split = "test",
+    decoding: Decoding = "beam",
+    seed: Annotated[int, Option(help="Seeds the sample and its order.")] = 0,
+    question_column: QuestionColumn = None,
+    answer_column: AnswerColumn = None,
+    encoding: Encoding = None,
+) -> None:
+    """Make a blind sample of two models' questions, to rate with `cbqg review`."""
+    print(_call("study", locals()))
+
+
+@app.command()
+def ratings(folder: Annotated[str, Argument(help="A study's folder.")]) -> None:
+    """Report what a study's raters found."""
+    _print_report(_call("ratings", locals()))
 
 
 @app.command()
@@ -166,7 +244,7 @@ def stats(
 ) -> None:
     """Count pairs, and compare the lengths and first words of data sets."""
     for report in _call("stats", locals()):
-        print(display.outline(report) if sys.stdout.isatty() else json.dumps(report))
+        _print_report(report)
 
 
 @data_app.command()
@@ -177,7 +255,10 @@ def build_wikicqa(
     encoding: Encoding = None,
 ) -> None:
     """Make the WikiCQA data set with the paper's rules."""
-    report = _call("build_wikicqa", locals())
+    _print_report(_call("build_wikicqa", locals()))
+
+
+def _print_report(report: dict[str, Any]) -> None:
     print(display.outline(report) if sys.stdout.isatty() else json.dumps(report))
 
 

@@ -7,11 +7,12 @@ from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .configuration import CBQGConfig
+from .documents.reading import extract_text
 from .errors import CBQGError
 from .generation.answering import answer
-from .generation.job import generate
 from .generation.pipeline import TASK, QuestionGenerationPipeline, load_generator
-from .generation.records import Question
+from .jobs.job import generate
+from .jobs.records import Question
 from .modeling import CBQGModel
 
 if TYPE_CHECKING:
@@ -20,11 +21,15 @@ if TYPE_CHECKING:
     from .data.wikicqa.builder import build_wikicqa
     from .evaluation.metric import Rouge
     from .evaluation.report import evaluate
+    from .evaluation.studies import ratings, study
     from .hub.export import export
     from .hub.push import push
+    from .syntactic.learning import domain
+    from .syntactic.resources import setup
     from .training.arguments import CBQGTrainingArguments
     from .training.recipe import train
     from .training.trainer import CBQGTrainer
+    from .ui.page import review
 
 __all__ = [
     "CBQGConfig",
@@ -37,14 +42,20 @@ __all__ = [
     "Rouge",
     "answer",
     "build_wikicqa",
+    "domain",
     "evaluate",
     "export",
+    "extract_text",
     "generate",
     "load_generator",
     "load_pairs",
     "push",
+    "ratings",
+    "review",
+    "setup",
     "show",
     "stats",
+    "study",
     "train",
 ]
 
@@ -54,10 +65,15 @@ _LAZY = {
     "CBQGTrainingArguments": ".training.arguments",
     "Rouge": ".evaluation.metric",
     "build_wikicqa": ".data.wikicqa.builder",
+    "domain": ".syntactic.learning",
     "evaluate": ".evaluation.report",
     "export": ".hub.export",
     "load_pairs": ".data.pairs",
     "push": ".hub.push",
+    "ratings": ".evaluation.studies",
+    "review": ".ui.page",
+    "study": ".evaluation.studies",
+    "setup": ".syntactic.resources",
     "show": ".data.pairs",
     "stats": ".data.statistics",
     "train": ".training.recipe",

@@ -15,6 +15,7 @@ class CBQGConfig(BartConfig):
         max_source_length: The most tokens that it read in training.
         max_target_length: The most tokens that it wrote in training.
         question_tokens: Ids of the rarer tokens of the training questions, for the decoder's shortlist.
+        language: The ISO 639 code of the language of its training answers.
         format_version: The version of the checkpoint's layout.
     """
 
@@ -24,6 +25,7 @@ class CBQGConfig(BartConfig):
     max_source_length: int = 256
     max_target_length: int = 128
     question_tokens: str | None = None
+    language: str = "en"
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:

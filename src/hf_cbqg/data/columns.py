@@ -1,6 +1,8 @@
 """Finding a table's header and the wanted columns in it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +12,7 @@ from .layouts import flatten
 from .text import normalise
 
 HEADER_WITHIN_ROWS = 100
+_NAMED_WITHIN_ROWS = 2000
 
 # A record's number, counted from 1 without empty rows, and its cell in each wanted column.
 Record = tuple[int, list[str]]
@@ -45,28 +48,28 @@ def find_header(rows: Iterable[Sequence[str]], columns: Sequence[Column]) -> tup
 
 def pick_cells(
     rows: Iterable[Sequence[str]], header: Sequence[str], columns: Sequence[Column], source: str
-) -> list[list[str]]:
+) -> Iterator[list[str]]:
     """The wanted cells of the rows under `header`, without empty rows and repeats of the header."""
     places = _places(header, columns, source)
-    return [
+    return (
         [check_text(row[place], source) if place is not None and place < len(row) else "" for place in places]
         for row in rows
         if "".join(row).strip() and row != header
-    ]
+    )
 
 
-def pick_columns(rows: Iterable[Mapping[str, Any]], columns: Sequence[Column], source: str) -> list[Record]:
+def pick_columns(rows: Iterable[Mapping[str, Any]], columns: Sequence[Column], source: str) -> Iterator[Record]:
     """The wanted cells of rows that name their own columns, after `flatten` has undone any nested layout."""
-    rows = list(flatten(rows, source))
+    rows = flatten(rows, source)
     # Rows may spell a name differently, or leave it out.
-    spellings = {key: normalise(key) for key in dict.fromkeys(key for row in rows for key in row)}
-    header = list({name: key for key, name in spellings.items()}.values())
-    wanted = [None if place is None else spellings[header[place]] for place in _places(header, columns, source)]
-    records = []
-    for number, row in enumerate(rows, 1):
-        found = [[value for key, value in row.items() if spellings[key] == name] for name in wanted]
-        records.append((number, [_cell(values, f"{source}, row {number},") for values in found]))
-    return records
+    spelled = functools.lru_cache(maxsize=1024)(normalise)
+    top = list(itertools.islice(rows, _NAMED_WITHIN_ROWS))
+    header = list({spelled(key): key for row in top for key in row}.values())
+    places = zip(columns, _places(header, columns, source), strict=True)
+    wanted = [spelled(column.names[0] if place is None else header[place]) for column, place in places]
+    for number, row in enumerate(itertools.chain(top, rows), 1):
+        found = [[value for key, value in row.items() if spelled(key) == name] for name in wanted]
+        yield number, [_cell(values, f"{source}, row {number},") for values in found]
 
 
 def _cell(values: list[Any], where: str) -> str:

@@ -3,9 +3,11 @@
 import codecs
 import contextlib
 import gzip
+import io
 import sys
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from ..errors import CBQGError
 STANDARD_INPUT = "-"
 MAX_FILE_BYTES = 2**30
 MAX_TEXT_CHARACTERS = 1_000_000
+_BLOCK_BYTES = 2**20
 # What English text is saved in. Among all code pages, a few accented letters are too little to choose by.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -27,7 +30,27 @@ def file_type(path: Path) -> str:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The text of a file, gzipped or not, or of standard input, with every line end as "\\n"."""
-    return decode(read_bytes(path), str(path), encoding)
+    return "".join(text_blocks(path, encoding))
+
+
+def text_blocks(path: Path, encoding: str | None = None, any_size: bool = False) -> Iterator[str]:
+    """`read_text` in runs of whole lines. With `any_size`, the size limit holds for each run and not for the file."""
+    size = 0
+    with opened(path) as file:
+        while block := file.read(_BLOCK_BYTES):
+            # In UTF-16, which has zero bytes, a line does not end with the byte of "\n".
+            block += file.read(MAX_FILE_BYTES) if b"\0" in block else file.readline(MAX_FILE_BYTES)
+            size = len(block) + (0 if any_size else size)
+            check_size(size, path)
+            yield decode(block, str(path), encoding)
+
+
+def joined(blocks: Iterable[str], source: object) -> str:
+    """The blocks as one text, within the size limit."""
+    text = io.StringIO()
+    for block in blocks:
+        check_size(text.tell() + text.write(block), source)
+    return text.getvalue()
 
 
 def decode(content: bytes, source: str, encoding: str | None = None) -> str:
@@ -62,6 +85,15 @@ def opened(path: Path) -> Iterator[Any]:
                 yield file
     except (OSError, EOFError, zlib.error) as error:
         raise CBQGError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def read_package(path: Path) -> io.BytesIO:
+    """The bytes of a workbook or Word file, if they are within the size limit once unpacked."""
+    content = io.BytesIO(read_bytes(path))
+    with contextlib.suppress(zipfile.BadZipFile):
+        check_size(sum(member.file_size for member in zipfile.ZipFile(content).infolist()), path)
+    content.seek(0)
+    return content
 
 
 def check_size(unpacked_bytes: int, source: object) -> None:

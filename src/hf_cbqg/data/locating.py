@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import CBQGError, require_choice
+from .beir import beir_pairs, is_beir_folder
 from .files import file_type
 from .layouts import SPLIT_NAMES
 from .licences import card_licence
@@ -31,6 +32,8 @@ def locate(data: Any) -> Collection:
     for file in path, *(path / file_name for file_name in _GOOAQ_FILES):
         if file.name in _GOOAQ_FILES and file.is_file():
             return native_gooaq(file)
+    if is_beir_folder(path):
+        return Collection([("train", beir_pairs(path))])
     if path.is_dir():
         return Collection(_folder_parts(path), licence=card_licence(name, "dataset"))
     if path.exists():

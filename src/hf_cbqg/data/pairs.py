@@ -3,6 +3,7 @@
 import logging
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,8 @@ from .tables import read_table
 
 logger = logging.getLogger(__name__)
 
-QUESTION = Column("--question-column", ("question", "questions", "q", "query", "prompt"))
-ANSWER = Column("--answer-column", ("answer", "answers", "a", "response", "completion"))
+QUESTION = Column("--question-column", ("question", "questions", "q", "query", "prompt", "front"))
+ANSWER = Column("--answer-column", ("answer", "answers", "a", "response", "completion", "back"))
 _SPLIT = Column("", ("split", "fold"), required=False)
 
 
@@ -83,21 +84,21 @@ def read_splits(
         else:
             label = f"the {name} split of {collection.name or 'the data'}"
             records = pick_columns(source, columns, label)
-        records = _complete_records(records, label)
-        own_splits = [SPLIT_NAMES.get(split.strip().lower(), "") for _, (_, _, split) in records]
+        complete = _complete_records(records, label)
+        own_splits = [SPLIT_NAMES.get(split.strip().lower(), "") for _, (_, _, split) in complete]
         if len(collection.parts) > 1 or not all(own_splits):
             if len(collection.parts) == 1 and any(own_splits):
-                row, (_, _, split) = records[own_splits.index("")]
+                row, (_, _, split) = complete[own_splits.index("")]
                 raise CBQGError(f"{label}, row {row}, has the split {split!r}; use train, validation or test.")
-            own_splits = [name] * len(records)
-        for split, (_, (question, answer, _)) in zip(own_splits, records, strict=True):
+            own_splits = [name] * len(complete)
+        for split, (_, (question, answer, _)) in zip(own_splits, complete, strict=True):
             splits.setdefault(split, []).append({"question": question.strip(), "answer": answer.strip()})
     if not splits:
         raise CBQGError("No row of the data has both a question and an answer.")
     return splits
 
 
-def _complete_records(records: list[Record], source: str) -> list[Record]:
+def _complete_records(records: Iterable[Record], source: str) -> list[Record]:
     complete, left_out = [], defaultdict[str, list[int]](list)
     for row, cells in records:
         lacking = "no question" if not cells[0].strip() else "no answer" if not cells[1].strip() else None

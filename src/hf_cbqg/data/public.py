@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import CBQGError, first_line
-from .files import decode, opened, read_text
+from .files import text_blocks
 from .layouts import SPLIT_NAMES, Row, is_gooaq_list
 from .licences import WIKIHOW_LICENCE, card_licence
 from .tables import json_values
@@ -82,7 +82,7 @@ def native_gooaq(path: Path) -> Collection:
         rows = itertools.islice(_snippets(_streamed_rows(path)), GOOAQ_TRAINING_PAIRS)
         return Collection([("train", rows)], "allenai/gooaq", GOOAQ_LICENCE)
     try:
-        (ids,) = json_values(read_text(split_file), split_file)
+        (ids,) = json_values(text_blocks(split_file), split_file)
         similarity = {row_id: float(value) for row_id, value in ids.pop("train")}
         held_out = {row_id: SPLIT_NAMES[split] for split in ("dev", "test") for row_id in ids[split]}
     except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -102,14 +102,10 @@ def native_gooaq(path: Path) -> Collection:
 
 
 def _streamed_rows(path: Path) -> Iterator[Row]:
-    with opened(path) as file:
-        lines_before = 0
-        while lines := file.readlines(2**24):
-            for row in json_values(decode(b"".join(lines), str(path)), path, lines_before):
-                if not isinstance(row, dict):
-                    raise CBQGError(f"Each row of {path} must be an object with named columns.")
-                yield row
-            lines_before += len(lines)
+    for row in json_values(text_blocks(path, any_size=True), path):
+        if not isinstance(row, dict):
+            raise CBQGError(f"Each row of {path} must be an object with named columns.")
+        yield row
 
 
 def _eli5() -> Collection:

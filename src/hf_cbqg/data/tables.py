@@ -6,76 +6,85 @@ import io
 import itertools
 import json
 import logging
-import zipfile
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..errors import CBQGError, first_line
 from .columns import Column, Record, find_header, pick_cells, pick_columns
-from .files import MAX_FILE_BYTES, check_size, file_type, read_bytes, read_text
+from .files import MAX_FILE_BYTES, check_size, file_type, joined, opened, read_package, text_blocks
+from .formulas import from_spreadsheet
 
 logger = logging.getLogger(__name__)
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".json", ".jsonl", ".ndjson")
 TABLE_TYPES = (".csv", ".tsv", *_WORKBOOKS, *_JSON, ".parquet")
+_WHOLE_OBJECT_LINE = re.compile(r"\s*\{.*\}[^\S\n]*\n\s*\{")
 # Numbers stay as they were written.
 _JSON_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
-def read_table(path: Path, columns: Sequence[Column], encoding: str | None = None) -> list[Record]:
+def read_table(
+    path: Path, columns: Sequence[Column], encoding: str | None = None, any_size: bool = False
+) -> Iterator[Record]:
+    """The records, read as they are consumed. `any_size` lifts the size limit from the formats that can stream."""
     kind = file_type(path)
     if kind in _WORKBOOKS:
-        return list(enumerate(_workbook_cells(path, columns), 1))
+        return enumerate(_workbook_cells(path, columns), 1)
     if kind == ".parquet":
-        return pick_columns(_parquet_rows(path), columns, str(path))
+        return pick_columns(_parquet_rows(path, any_size), columns, str(path))
     # Excel's "Unicode Text" is a tab-separated .txt file.
     if kind not in (*TABLE_TYPES, ".txt"):
         raise CBQGError(f"{path} is not a table that can be read; save it as one of: {', '.join(TABLE_TYPES)}.")
-    text = read_text(path, encoding)
-    if not text.strip():
+    blocks = text_blocks(path, encoding, any_size)
+    if not (first := next(blocks, "")).strip():
         raise CBQGError(f"{path} is empty.")
     if kind in _JSON:
-        return pick_columns(json_values(text, path), columns, str(path))
-    return list(enumerate(_delimited_cells(text, columns, path), 1))
+        return pick_columns(json_values(itertools.chain([first], blocks), path), columns, str(path))
+    return enumerate(_delimited_cells(first, blocks, columns, path), 1)
 
 
-def json_values(text: str, path: Path, lines_before: int = 0) -> Iterator[Any]:
+def json_values(blocks: Iterator[str], path: Path) -> Iterator[Any]:
     """Each JSON value of the text, whether it holds one document or one on each line."""
-    end = 0
-    while (start := json.decoder.WHITESPACE.match(text, end).end()) < len(text):  # type: ignore[attr-defined]
-        try:
-            value, end = _JSON_DECODER.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise CBQGError(f"{path}, line {lines_before + error.lineno}, is not JSON: {error.msg}.") from None
-        except RecursionError:
-            raise CBQGError(f"{path} is nested too deeply.") from None
-        yield value
+    lines_before = 0
+    for text in blocks:
+        if not lines_before and not _WHOLE_OBJECT_LINE.match(text):
+            text = joined(itertools.chain([text], blocks), path)
+        end = 0
+        while (start := json.decoder.WHITESPACE.match(text, end).end()) < len(text):  # type: ignore[attr-defined]
+            try:
+                value, end = _JSON_DECODER.raw_decode(text, start)
+            except json.JSONDecodeError as error:
+                raise CBQGError(f"{path}, line {lines_before + error.lineno}, is not JSON: {error.msg}.") from None
+            except RecursionError:
+                raise CBQGError(f"{path} is nested too deeply.") from None
+            yield value
+        lines_before += text.count("\n")
 
 
-def _parquet_rows(path: Path) -> list[dict[str, Any]]:
+def _parquet_rows(path: Path, any_size: bool) -> Iterator[dict[str, Any]]:
     import pyarrow
     from pyarrow import parquet
 
-    try:
-        file = parquet.ParquetFile(io.BytesIO(read_bytes(path)))
-        check_size(sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)), path)
-        return file.read().to_pylist()
-    except (pyarrow.ArrowException, OSError) as error:
-        raise CBQGError(f"{path} is not a whole Parquet file: {first_line(error)}.") from error
+    with opened(path) as stream:
+        try:
+            file = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+            sizes = [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
+            check_size(max(sizes, default=0) if any_size else sum(sizes), path)
+            for batch in file.iter_batches(1024):
+                yield from batch.to_pylist()
+        except (pyarrow.ArrowException, OSError) as error:
+            raise CBQGError(f"{path} is not a whole Parquet file: {first_line(error)}.") from error
 
 
 def _workbook_cells(path: Path, columns: Sequence[Column]) -> list[list[str]]:
     """The rows of every visible sheet that has the columns."""
     import python_calamine as calamine
 
-    content = io.BytesIO(read_bytes(path))
     try:
-        if zipfile.is_zipfile(content):
-            check_size(sum(member.file_size for member in zipfile.ZipFile(content).infolist()), path)
-        content.seek(0)
-        book = calamine.CalamineWorkbook.from_filelike(content)
+        book = calamine.CalamineWorkbook.from_filelike(read_package(path))
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
         for name in sorted(set(book.sheet_names) - set(names)):
             logger.warning("%s: left out the sheet %r, which is hidden.", path, name)
@@ -85,11 +94,11 @@ def _workbook_cells(path: Path, columns: Sequence[Column]) -> list[list[str]]:
             ]
             for name in names
         }
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except calamine.CalamineError as error:
         raise CBQGError(f"{path} is not a workbook that can be opened: {first_line(error)}.") from error
     headers = {name: find_header(rows, columns) for name, rows in sheets.items() if rows}
     most = max((named for named, _, _ in headers.values()), default=0)
-    cells = []
+    cells: list[list[str]] = []
     for name, (named, place, header) in headers.items():
         if named == most:
             cells += pick_cells(sheets[name][place + 1 :], header, columns, f"{path}, sheet {name!r},")
@@ -106,13 +115,13 @@ def _as_shown(cell: Any) -> str:
     return cell.isoformat(" ") if isinstance(cell, datetime.datetime) else str(cell)
 
 
-def _delimited_cells(text: str, columns: Sequence[Column], path: Path) -> list[list[str]]:
+def _delimited_cells(first: str, blocks: Iterator[str], columns: Sequence[Column], path: Path) -> Iterator[list[str]]:
     csv.field_size_limit(MAX_FILE_BYTES)
     delimiters = ",;\t|" if file_type(path) == ".csv" else "\t,;|"
-    headers = {delimiter: find_header(_reader(text[: 2**20], delimiter), columns) for delimiter in delimiters}
+    headers = {delimiter: find_header(_reader([first[: 2**20]], delimiter), columns) for delimiter in delimiters}
     delimiter = max(delimiters, key=lambda mark: (headers[mark][0], -headers[mark][1], len(headers[mark][2])))
     _, place, header = headers[delimiter]
-    reader = _reader(text, delimiter, strict=True)
+    reader = _reader(itertools.chain([first], blocks), delimiter, strict=True)
 
     def rows() -> Iterable[list[str]]:
         for row in itertools.islice(reader, place + 1, None):
@@ -121,13 +130,14 @@ def _delimited_cells(text: str, columns: Sequence[Column], path: Path) -> list[l
                     f"{path}, line {reader.line_num}, has more cells than the header; "
                     f"quote the cells that hold {delimiter!r}."
                 )
-            yield row
+            yield list(map(from_spreadsheet, row)) if "passage_id" in header else row
 
     try:
-        return pick_cells(rows(), header, columns, str(path))
+        yield from pick_cells(rows(), header, columns, str(path))
     except csv.Error as error:
         raise CBQGError(f"{path} has a stray or unclosed quotation mark by line {reader.line_num}.") from error
 
 
-def _reader(text: str, delimiter: str, strict: bool = False) -> Any:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, strict=strict, skipinitialspace=True)
+def _reader(blocks: Iterable[str], delimiter: str, strict: bool = False) -> Any:
+    lines = itertools.chain.from_iterable(map(io.StringIO, blocks))
+    return csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True)

@@ -5,7 +5,8 @@ from typing import Any
 import datasets
 import evaluate
 
-from .rouge import intervals, means, rouge_by_pair
+from .intervals import summary
+from .rouge import ROUGE_NAMES, rouge_by_pair
 
 
 class Rouge(evaluate.Metric):
@@ -20,5 +21,5 @@ class Rouge(evaluate.Metric):
         )
 
     def _compute(self, predictions: list[str], references: list[str], with_intervals: bool = False) -> dict[str, Any]:
-        by_pair = rouge_by_pair(list(predictions), list(references))
-        return {**means(by_pair), **({"intervals": intervals(by_pair)} if with_intervals else {})}
+        scores = summary(rouge_by_pair(list(predictions), list(references)), ROUGE_NAMES)
+        return scores if with_intervals else {name: scores[name] for name in ROUGE_NAMES}

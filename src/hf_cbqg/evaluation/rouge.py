@@ -11,7 +11,6 @@ from rouge_score import rouge_scorer, tokenize
 from ..data.text import sentence_spans
 
 ROUGE_NAMES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
-_RESAMPLES = 2000
 
 # Stemming takes most of the time, and words repeat.
 _STEMMER = SimpleNamespace(stem=functools.lru_cache(maxsize=2**16)(PorterStemmer().stem))
@@ -29,19 +28,8 @@ def rouge_by_pair(predictions: Sequence[str], references: Sequence[str]) -> np.n
     return 100 * np.array([[score[name].fmeasure for name in ROUGE_NAMES] for score in scores])
 
 
-def means(by_pair: np.ndarray) -> dict[str, float]:
-    return dict(zip(ROUGE_NAMES, by_pair.mean(0).tolist(), strict=True))
-
-
 def mean_rouge(predictions: Sequence[str], references: Sequence[str]) -> dict[str, float]:
-    return means(rouge_by_pair(predictions, references))
-
-
-def intervals(by_pair: np.ndarray) -> dict[str, list[float]]:
-    """The 95% bootstrap interval of each mean, resampling the pairs with a fixed seed."""
-    random, count = np.random.default_rng(0), len(by_pair)
-    resampled = [np.bincount(random.integers(count, size=count), minlength=count) @ by_pair for _ in range(_RESAMPLES)]
-    return dict(zip(ROUGE_NAMES, (np.percentile(resampled, [2.5, 97.5], axis=0).T / count).tolist(), strict=True))
+    return dict(zip(ROUGE_NAMES, rouge_by_pair(predictions, references).mean(0).tolist(), strict=True))
 
 
 def _sentence_per_line(text: str) -> str:

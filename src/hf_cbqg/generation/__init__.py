@@ -1,1 +1,1 @@
-"""Decoding, the pipeline, and turning files into question records."""
+"""The neural method: decoding, scoring and the pipeline."""

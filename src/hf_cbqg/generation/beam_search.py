@@ -83,7 +83,7 @@ class Hypothesis(NamedTuple):
     log_probability: float
 
     @property
-    def score(self) -> float:
+    def likelihood(self) -> float:
         """The geometric mean of the tokens' probabilities."""
         return math.exp(self.log_probability / len(self.tokens))
 
@@ -98,7 +98,7 @@ def beam_search(network: Network, sources: Sequence[Sequence[int]], settings: Se
     totals = torch.zeros(len(sources), 1, device=network.device)
 
     for length in range(1, settings.max_tokens + 1):
-        gains, tokens = _continuations(network, state, history, settings)
+        gains, tokens = continuations(network, state, history, settings, 2 * settings.beams)
         candidates = (totals[..., None] + gains).flatten(1)
         totals, chosen = candidates.topk(min(2 * settings.beams, candidates.shape[1]))
         parents = chosen // tokens.shape[-1]
@@ -121,7 +121,7 @@ def beam_search(network: Network, sources: Sequence[Sequence[int]], settings: Se
         done = [done[row] or _is_done(finished[text], best[row], length, settings) for row, text in enumerate(alive)]
         if all(done):
             break
-        order = _rows_to_keep(done)
+        order = rows_to_keep(done)
         if len(order) < len(done):
             alive, done = [alive[row] for row in order], [done[row] for row in order]
             kept = torch.tensor(order, device=network.device)
@@ -130,14 +130,14 @@ def beam_search(network: Network, sources: Sequence[Sequence[int]], settings: Se
     return finished
 
 
-def _continuations(
-    network: Network, state: DecoderState, history: Tensor, settings: SearchSettings
+def continuations(
+    network: Network, state: DecoderState, history: Tensor, settings: SearchSettings, count: int
 ) -> tuple[Tensor, Tensor]:
-    """The log-probabilities and ids of each beam's likeliest allowed tokens: texts x beams x candidates."""
+    """The log-probabilities and ids of at least `count` likeliest allowed tokens: texts x beams x candidates."""
     length = history.shape[-1]
     banned = _banned_tokens(history, settings)
     # Counted before the step is queued, so that a GPU is not waited for.
-    count = 2 * settings.beams + int((banned >= 0).sum(-1).max())
+    count += int((banned >= 0).sum(-1).max())
     hidden = network.step(state, history[..., -1])
     forced = settings.forced_first if length == 1 else None
     if length == settings.max_tokens and settings.forced_end:
@@ -184,7 +184,7 @@ def _is_done(finished: list[Hypothesis], best_total: float, length: int, setting
     return best_total / length**settings.length_penalty <= _rank(finished[-1], settings)
 
 
-def _rows_to_keep(done: list[bool]) -> list[int]:
+def rows_to_keep(done: list[bool]) -> list[int]:
     """The unfinished rows, and finished ones up to a round number, in an order that moves as few as it can."""
     count = done.count(False)
     if count > _TEXT_BLOCK:

@@ -96,8 +96,8 @@ class Network:
             self._layers.block(attention.out_proj, layer.encoder_attn_layer_norm),
         )
 
-    def _embed(self, stack: Any, ids: Tensor, start: int = 0) -> Tensor:
-        hidden = stack.embed_tokens(ids) + stack.embed_positions(ids[:1], start)
+    def _embed(self, stack: Any, ids: Tensor, start: int = 0, positions: Tensor | None = None) -> Tensor:
+        hidden = stack.embed_tokens(ids) + stack.embed_positions(ids[:1], start, positions)
         return stack.layernorm_embedding(hidden).flatten(0, 1).to(self._layers.dtype)
 
     def start(self, sources: Sequence[Sequence[int]]) -> DecoderState:
@@ -140,16 +140,27 @@ class Network:
             state.written = [functional.pad(cache, (0, 0, 0, added)) for cache in state.written]
         own_slot = torch.eye(beams, dtype=torch.bool, device=self.device).expand(texts, -1, -1)
         state.ancestors = torch.cat([state.ancestors, own_slot], dim=-1)
-        attend_to_path, attend_to_source = map(self._layers.beam_attention, (state.ancestors, state.source_mask))
-
-        hidden = self._embed(self._decoder, tokens.reshape(-1, 1), state.position)
         state.position += 1
+        return self._decode(state, self._embed(self._decoder, tokens.reshape(-1, 1), state.position - 1))
+
+    def read_tree(self, source: Sequence[int], tokens: Tensor, ancestors: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The last hidden state of each token, which follows its `ancestors` and itself; and the source's own rows."""
+        state = self.start([source])
+        state.written = [cache.new_empty(1, cache.shape[1], len(tokens), cache.shape[3]) for cache in state.written]
+        state.ancestors = ancestors[None]
+        hidden = self._embed(self._decoder, tokens[None], positions=ancestors.sum(-1) - 1)
+        return self._decode(state, hidden)[0], state.own_tokens
+
+    def _decode(self, state: DecoderState, hidden: Tensor) -> Tensor:
+        """Run the decoder's layers on one row for each of the newest slots."""
+        texts, beams, slots = state.ancestors.shape
+        attend_to_path, attend_to_source = map(self._layers.beam_attention, (state.ancestors, state.source_mask))
         for index, (layer, cross) in enumerate(zip(self._decoder_layers, self._cross, strict=True)):
             of_layer = slice(2 * index, 2 * index + 2)
             projected = layer.query_key_value(hidden)
             _, key, value = split_heads(projected, texts, 3, layer.heads)
             keys, values = state.written[of_layer]
-            keys[:, :, used : used + beams], values[:, :, used : used + beams] = key, value
+            keys[:, :, slots - beams : slots], values[:, :, slots - beams : slots] = key, value
             hidden = layer.attention_output(hidden, attend_to_path(projected, keys, values))
             keys, values = state.source[of_layer]
             hidden = layer.feed_forward(cross.output(hidden, attend_to_source(cross.query(hidden), keys, values)))

@@ -1,7 +1,7 @@
 """The `question-generation` pipeline."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from transformers import Pipeline
@@ -12,7 +12,7 @@ from ..loading import MODEL_TYPES, ModelName, load_model
 from .writer import Writer
 
 TASK = "question-generation"
-_OPTIONS = ("num_questions", "num_beams", "min_new_tokens", "max_new_tokens", "batch_size")
+_OPTIONS = ("num_questions", "decoding", "seed", "num_beams", "min_new_tokens", "max_new_tokens", "batch_size")
 
 Questions = list[dict[str, Any]]
 
@@ -20,7 +20,7 @@ Questions = list[dict[str, Any]]
 class QuestionGenerationPipeline(Pipeline):
     """Writes questions for answers: `[{"question", "score"}, ...]` for each text, best first.
 
-    The score is the geometric mean of the probabilities of the question's tokens.
+    The score, from 0 to 1, says how specific the question is to its text. A malformed question scores 0.
 
     Args:
         precision: "auto", "int8", "bfloat16" or "float32".
@@ -42,8 +42,8 @@ class QuestionGenerationPipeline(Pipeline):
     def __call__(self, inputs: str | Iterable[str], **options: Any) -> Any:
         """Questions for a text; a list of them for a list or tuple of texts; an iterator for any other iterable.
 
-        Options: `num_questions` (1 to 100), `num_beams`, `min_new_tokens`, `max_new_tokens`, and `batch_size`, the
-        most texts to decode at once.
+        Options: `num_questions` (1 to 100), `decoding` ("beam" or "best"), `seed`, `num_beams`, `min_new_tokens`,
+        `max_new_tokens`, and `batch_size`, the most texts to decode at once.
         """
         options = {"batch_size": self._batch_size, **self._forward_params, **self._sanitize_parameters(**options)[1]}
         if isinstance(inputs, str):
@@ -52,6 +52,11 @@ class QuestionGenerationPipeline(Pipeline):
             raise CBQGError(f"The input must be a text or several, but it is a {type(inputs).__name__}.")
         results = self._stream(iter(inputs), options)
         return list(results) if isinstance(inputs, list | tuple) else results
+
+    def score(self, answers: Sequence[str], questions: Sequence[str]) -> list[float]:
+        """The score of each question, whoever wrote it, for the answer at the same place."""
+        self.writer.model = self.model
+        return self.writer.score(answers, questions)
 
     def _stream(self, texts: Iterator[str], options: dict[str, Any]) -> Iterator[Questions]:
         while window := list(itertools.islice(texts, self.writer.window)):
@@ -78,7 +83,9 @@ class QuestionGenerationPipeline(Pipeline):
         self.tokenizer.save_pretrained(save_directory)
 
 
-def load_generator(model: ModelName, *, device: str | None = None, **options: Any) -> QuestionGenerationPipeline:
-    """The `question-generation` pipeline for a folder or Hub id, on `device` or the best there is."""
+def load_generator(
+    model: ModelName | None = None, *, device: str | None = None, **options: Any
+) -> QuestionGenerationPipeline:
+    """The `question-generation` pipeline for a folder, a Hub id or the packaged model, on `device` or the best."""
     network, tokenizer = load_model(model, device)
     return QuestionGenerationPipeline(network, tokenizer, task=TASK, device=network.device, **options)

@@ -54,12 +54,26 @@ class Vocabulary:
         gains, tokens = zip(*(self._likeliest(states, own, count) for states, *own in chunks), strict=True)
         return torch.cat(gains), torch.cat(tokens)
 
-    def _likeliest(self, hidden: Tensor, own_rows: list[Tensor], count: int) -> tuple[Tensor, Tensor]:
+    def log_probabilities(self, hidden: Tensor, own_rows: list[Tensor], rows: Tensor, tokens: Tensor) -> Tensor:
+        """That each of `tokens` follows the state in its row of `hidden`. One off the shortlist is added to it."""
+        logits, (ids,) = self._logits(hidden[None], own_rows)
+        totals = logits[0].float().logsumexp(-1)[rows]
+        column_of = torch.full((len(self._weight) + 1,), -1, device=ids.device)
+        column_of[ids] = torch.arange(len(ids), device=ids.device)
+        columns, (weight, bias) = column_of[tokens], self._rows(tokens)
+        unlisted = torch.linalg.vecdot(hidden[rows].float(), weight.float()) + bias
+        return torch.where(columns >= 0, logits[0, rows, columns] - totals, unlisted - totals.logaddexp(unlisted))
+
+    def _logits(self, hidden: Tensor, own_rows: list[Tensor]) -> tuple[Tensor, Tensor]:
         logits = self._project(hidden.flatten(0, 1)).unflatten(0, hidden.shape[:2])
         ids = self._common[None]
         if own_rows:
             ids, weight, bias = own_rows
             logits = torch.cat([logits, (hidden.to(weight.dtype) @ weight.mT) + bias[:, None]], dim=-1)
+        return logits, ids
+
+    def _likeliest(self, hidden: Tensor, own_rows: list[Tensor], count: int) -> tuple[Tensor, Tensor]:
+        logits, ids = self._logits(hidden, own_rows)
         gains, columns = _top(logits.log_softmax(-1, dtype=torch.float32), count)
         tokens = ids[:, None].take_along_dim(columns, dim=-1)
         return gains.masked_fill_(tokens < 0, -torch.inf), tokens.clamp_(min=0)

@@ -1,5 +1,6 @@
 """Texts in, the model's texts out: what the pipeline, the commands and evaluation share."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -9,18 +10,25 @@ from tqdm.auto import tqdm
 from transformers import PreTrainedTokenizerBase
 
 from ..data.files import check_text
-from ..data.text import normalise
-from ..errors import CBQGError, require_count
+from ..errors import CBQGError, require_choice, require_count
 from ..tokens import cut, detokenize, tokenize
 from .beam_search import Hypothesis, SearchSettings
+from .choosing import Candidate, by_consensus, distinct, is_well_formed, specificity
 from .engine import Engine
+from .sampling import Sampling
 
 logger = logging.getLogger(__name__)
 
+DECODINGS = ("beam", "best")
 MOST_RESULTS = 100
 # Texts sorted by length together. More gives less padding, fewer gives results sooner.
 WINDOW = 1024
 _SAMPLED_WEIGHTS = 32
+_SAMPLES = 24
+# Top-k and temperature. The first round is that of "best"; a text that is still short of questions gets the next.
+_SAMPLING_ROUNDS = ((10, 0.8), (20, 1.0), (40, 1.2))
+
+Ranked = list[tuple[str, float]]
 
 
 class Writer:
@@ -50,67 +58,157 @@ class Writer:
     def window(self) -> int:
         return WINDOW if self.model.device.type == "cpu" else 8 * WINDOW
 
-    def write(
-        self, texts: Sequence[str], count: int = 1, batch_size: int | None = None, **search: int | None
-    ) -> list[list[tuple[str, float]]]:
-        """Up to `count` distinct results for each text, with their scores, best first. A blank text gets none."""
-        results, too_long = self._write(texts, count, batch_size, **search)
-        self._report_cuts(too_long, len(texts))
-        return results
+    @property
+    def identity(self) -> str:
+        """The same for the same weights, decoding settings and precision, wherever they were loaded from."""
+        settings = SearchSettings.of(self.model), self.source_limit, self.precision
+        return hashlib.sha256(self._fingerprint[1] + repr(settings).encode()).hexdigest()[:16]
 
-    def _report_cuts(self, too_long: int, total: int) -> None:
-        if too_long:
-            logger.warning(
-                "%d of %d texts were cut at the model's limit of %d tokens.", too_long, total, self.source_limit
-            )
+    def write(self, texts: Sequence[str], count: int = 1, **options: Any) -> list[Ranked]:
+        """Up to `count` distinct results for each text, with their scores, best first. A blank text gets none.
 
-    def _write(
-        self, texts: Sequence[str], count: int = 1, batch_size: int | None = None, **search: int | None
-    ) -> tuple[list[list[tuple[str, float]]], int]:
-        settings = self._settings(count, batch_size=batch_size, **search)
-        for text in texts:
-            if not isinstance(text, str):
-                raise CBQGError(f"The input must be text, but it holds a {type(text).__name__}.")
-            check_text(text, "The input")
-        distinct = [text for text in dict.fromkeys(texts) if text.strip()]
-        sources = tokenize(self.tokenizer, distinct)
-        limit = self.source_limit
-        too_long = {text for text, source in zip(distinct, sources, strict=True) if len(source) > limit}
-        if (fingerprint := _fingerprint(self.model)) != self._fingerprint:
-            self._engine, self._fingerprint = Engine(self.model, self.tokenizer, *self._engine_options), fingerprint
-        found = dict(zip(distinct, self._engine([cut(s, limit) for s in sources], settings, batch_size), strict=True))
-        return [self._distinct(found.get(text, []), count) for text in texts], sum(text in too_long for text in texts)
+        A text that gives no well-formed question gets its likeliest one, with the score 0.
+        """
+        return self._write(self._sources(texts), count, **options)
 
-    def best(self, texts: Sequence[str]) -> list[str]:
+    def best(self, texts: Sequence[str], decoding: str = "beam") -> list[str]:
         """The best result for each text, with a progress bar on a terminal."""
-        written, all_too_long = [], 0
+        sources, written = self._sources(texts), list[str]()
         with tqdm(total=len(texts), desc="Writing", unit="text", leave=False, disable=None) as progress:
             for start in range(0, len(texts), self.window):
-                results, too_long = self._write(texts[start : start + self.window])
-                all_too_long += too_long
+                results = self._write(sources[start : start + self.window], 1, decoding)
                 written += [ranked[0][0] if ranked else "" for ranked in results]
                 progress.update(len(results))
-        self._report_cuts(all_too_long, len(texts))
         return written
 
-    def _settings(self, count: int, batch_size: int | None = None, **search: int | None) -> SearchSettings:
-        require_count("The number of questions", count, MOST_RESULTS)
+    def score(self, texts: Sequence[str], questions: Sequence[str]) -> list[float]:
+        if isinstance(texts, str) or isinstance(questions, str) or len(texts) != len(questions):
+            raise CBQGError("Scoring takes a list of answers and a list of as many questions.")
+        settings = SearchSettings.of(self.model)
+        sources = [source or self._empty for source in self._sources(texts)]
+        targets = [cut(tokens, settings.max_tokens) for tokens in tokenize(self.tokenizer, _checked(questions))]
+        totals = self._current_engine().log_likelihoods(sources, targets, settings)
+        return self._specificities(list(map(Hypothesis, targets, totals)), settings)
+
+    @property
+    def _empty(self) -> tuple[int, ...]:
+        return tuple(tokenize(self.tokenizer, [""])[0])
+
+    def _current_engine(self) -> Engine:
+        if (fingerprint := _fingerprint(self.model)) != self._fingerprint:
+            self._engine, self._fingerprint = Engine(self.model, self.tokenizer, *self._engine_options), fingerprint
+        return self._engine
+
+    def _sources(self, texts: Sequence[str]) -> list[tuple[int, ...]]:
+        """The tokens that the model reads of each text; none of a blank one."""
+        texts, limit = _checked(texts), self.source_limit
+        sources = tokenize(self.tokenizer, texts)
+        if too_long := sum(len(source) > limit for source in sources):
+            logger.warning("%d of %d texts were cut at the model's limit of %d tokens.", too_long, len(texts), limit)
+        return [tuple(cut(source, limit)) if text.strip() else () for text, source in zip(texts, sources, strict=True)]
+
+    def _write(
+        self,
+        all_sources: Sequence[tuple[int, ...]],
+        count: int,
+        decoding: str = "beam",
+        seed: int = 0,
+        batch_size: int | None = None,
+        **search: int | None,
+    ) -> list[Ranked]:
+        check_request(count, decoding, seed)
+        settings = self._settings(count, decoding, batch_size=batch_size, **search)
+        sources = list(filter(None, dict.fromkeys(all_sources)))
+        beams = self._current_engine()(sources, settings, batch_size)
+        if self.direction == "answer":
+            ranked = [
+                [(detokenize(self.tokenizer, one.tokens), one.likelihood) for one in found[:count]] for found in beams
+            ]
+        else:
+            # A question that reaches the limit was cut off, unless the caller asked for that length.
+            longest = settings.max_tokens - (search.get("max_new_tokens") is None)
+            pools = [self._candidates(found, longest, count if decoding == "beam" else None) for found in beams]
+            for number, (top_k, temperature) in enumerate(_SAMPLING_ROUNDS):
+                everyone = decoding == "best" and number == 0
+                short = [place for place, pool in enumerate(pools) if everyone or _wants_more(pool, count, number)]
+                sampling = Sampling(max(_SAMPLES, 2 * count), top_k, temperature, seed)
+                drawn = self._engine.sample([sources[place] for place in short], settings, sampling, batch_size)
+                for place, found in zip(short, drawn, strict=True):
+                    pools[place] += self._candidates(found if everyone else _likeliest_first(found), longest)
+            ranked = self._choose(pools, count, decoding, settings)
+        by_source = dict(zip(sources, ranked, strict=True))
+        return [list(by_source.get(source, [])) for source in all_sources]
+
+    def _candidates(self, hypotheses: list[Hypothesis], longest: int, enough: int | None = None) -> list[Candidate]:
+        """Those that have any text. With `enough` at 1, only up to the first that is well formed."""
+        candidates = []
+        for hypothesis in hypotheses:
+            if text := detokenize(self.tokenizer, hypothesis.tokens):
+                candidates.append(
+                    Candidate(text, hypothesis, len(hypothesis.tokens) <= longest and is_well_formed(text))
+                )
+                if enough == 1 and candidates[-1].is_well_formed:
+                    break
+        return candidates
+
+    def _choose(
+        self, pools: list[list[Candidate]], count: int, decoding: str, settings: SearchSettings
+    ) -> list[Ranked]:
+        if decoding == "best":
+            usable = [[one for one in pool if one.is_well_formed] for pool in pools]
+            chosen = [distinct(by_consensus(*scored), count) for scored in self._scored(usable, settings)]
+        else:
+            chosen = [distinct(pool, count) for pool in pools]
+        results = []
+        for pool, (candidates, scores) in zip(pools, self._scored(chosen, settings), strict=True):
+            ranked = sorted(zip((one.text for one in candidates), scores, strict=True), key=lambda result: -result[1])
+            results.append(ranked or [(one.text, 0.0) for one in pool[:1]])
+        return results
+
+    def _scored(
+        self, pools: list[list[Candidate]], settings: SearchSettings
+    ) -> list[tuple[list[Candidate], list[float]]]:
+        scores = iter(self._specificities([one.hypothesis for pool in pools for one in pool], settings))
+        return [(pool, [next(scores) for _ in pool]) for pool in pools]
+
+    def _specificities(self, hypotheses: list[Hypothesis], settings: SearchSettings) -> list[float]:
+        targets = [hypothesis.tokens for hypothesis in hypotheses]
+        after_nothing = self._engine.log_likelihoods([self._empty] * len(targets), targets, settings)
+        return list(map(specificity, hypotheses, after_nothing))
+
+    def _settings(self, count: int, decoding: str, batch_size: int | None, **search: int | None) -> SearchSettings:
         for name, value in {"batch_size": batch_size, **search}.items():
             if value is not None:
                 require_count(name, value, least=0 if name == "min_new_tokens" else 1)
-        settings = SearchSettings.of(self.model, count, **search)
+        settings = SearchSettings.of(self.model, max(count, 2 if decoding == "best" else 1), **search)
         require_count("num_beams", settings.beams, least=count, most=2 * MOST_RESULTS)
         return settings
 
-    def _distinct(self, hypotheses: list[Hypothesis], count: int) -> list[tuple[str, float]]:
-        results: dict[str, tuple[str, float]] = {}
-        for hypothesis in hypotheses:
-            if len(results) < count and (text := detokenize(self.tokenizer, hypothesis.tokens)):
-                results.setdefault(normalise(text), (text, hypothesis.score))
-        return sorted(results.values(), key=lambda result: -result[1])
+
+def check_request(count: int, decoding: str, seed: int) -> None:
+    require_count("The number of questions", count, MOST_RESULTS)
+    require_choice("decoding", decoding, DECODINGS)
+    require_count("seed", seed, least=0)
 
 
-def _fingerprint(model: Any) -> tuple[Any, ...]:
+def _checked(texts: Sequence[Any]) -> list[str]:
+    for text in texts:
+        if not isinstance(text, str):
+            raise CBQGError(f"The input must be text, but it holds a {type(text).__name__}.")
+    return [check_text(text, "The input") for text in texts]
+
+
+def _wants_more(pool: list[Candidate], count: int, rounds_done: int) -> bool:
+    """A text whose first samples were all malformed gets no bolder ones."""
+    found = len(distinct(pool, count))
+    return found < count and bool(found or not rounds_done)
+
+
+def _likeliest_first(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    return sorted(hypotheses, key=lambda hypothesis: -hypothesis.likelihood)
+
+
+def _fingerprint(model: Any) -> tuple[Any, bytes]:
     """Changes when a weight is replaced or edited in place. A sample of the values catches edits through `.data`."""
     weights = [*model.parameters(), *model.buffers()]
     samples = [weight.detach().flatten()[:: weight.numel() // _SAMPLED_WEIGHTS | 1] for weight in weights]

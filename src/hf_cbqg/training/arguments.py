@@ -32,7 +32,9 @@ class CBQGTrainingArguments(TrainingArguments):
     contrastive_weight: float = _option(0.1, "Weight of the contrastive loss, L_cl; 0 skips it.")
     reconstruction_weight: float = _option(0.1, "Weight of the reconstruction loss, L_ar; 0 skips it.")
     contrastive_positive: str = _option("question", "An answer's positive: its question, or itself under dropout.")
-    contrastive_pooling: str = _option("first", "A text's vector for L_cl: its first token's state, or the mean of all.")
+    contrastive_pooling: str = _option(
+        "first", "A text's vector for L_cl: its first token's state, or the mean of all."
+    )
     contrastive_temperature: float = _option(0.3, "Divides the cosine similarities of L_cl.")
     gumbel_temperature: float = _option(1.0, "Temperature of the Gumbel-softmax of L_ar.")
     max_answer_length: int = _option(256, "Answers are cut at this many tokens.")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
+from ..data.language import language_of
 from ..data.text import text_key
 from ..errors import CBQGError
 from ..losses.cross_entropy import IGNORED
@@ -33,6 +34,7 @@ class TokenizedPairs(torch.utils.data.Dataset[Example]):
         source, target = ("answer", "question") if args.direction == "question" else ("question", "answer")
         self.cut_counts = {source: 0, target: 0}
         sources, self.references = _column(pairs, source), _column(pairs, target)
+        self.language = language_of(" ".join(text[:100] for text in sources[:: len(sources) // 20 + 1]))
         source_limit, target_limit = args.length_limits
         self.examples = [
             Example(*fields)

@@ -14,6 +14,7 @@ from accelerate import PartialState
 from accelerate.utils import broadcast_object_list
 from datasets import DatasetDict
 
+from .. import packaged
 from ..data.pairs import load_pairs
 from ..errors import CBQGError, require_choice, require_count
 from ..evaluation.report import score_pairs
@@ -30,16 +31,28 @@ from .stage import fit, stage_arguments
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_BASE = "facebook/bart-base"
 _LORA_LEARNING_RATE = 5e-4
 _FEW_TEST_PAIRS = 50
+_PAPER: dict[str, Any] = {
+    "learning_rate": 5e-5,
+    "generation_weight": 1.0,
+    "contrastive_weight": 0.1,
+    "reconstruction_weight": 0.1,
+    "contrastive_positive": "question",
+    "contrastive_pooling": "first",
+    "contrastive_temperature": 0.3,
+    "gumbel_temperature": 1.0,
+    "label_smoothing_factor": 0.0,
+    "max_answer_length": 256,
+    "max_question_length": 128,
+}
 
 
 def train(
     data: Any,
     output: FileName,
     *,
-    base: ModelName = DEFAULT_BASE,
+    base: ModelName = packaged.BASE,
     epochs: float = 5,
     max_steps: int | None = None,
     max_pairs: int | None = None,
@@ -52,6 +65,7 @@ def train(
     reconstruction: bool | None = None,
     reconstructor: ModelName | None = None,
     direction: str = "question",
+    recipe: str | None = None,
     data_license: str | None = None,
     push_to: str | None = None,
     public: bool = False,
@@ -64,7 +78,7 @@ def train(
     Args:
         data: The pairs, as `load_pairs` takes them with `question_column`, `answer_column` and `encoding`.
         output: A new or empty folder, or that of this same run.
-        base: The BART to start from.
+        base: The BART to start from; "default" is the packaged model.
         epochs: Passes over the training pairs in each stage, unless `max_steps` is given.
         max_pairs: Use only the first so many training pairs.
         learning_rate: By default 5e-5, or 5e-4 with `lora`.
@@ -74,16 +88,19 @@ def train(
         reconstruction: Whether to use the reconstruction loss; by default for a question generator.
         reconstructor: A model trained with `direction="answer"`, to use instead of training one.
         direction: What the model learns to write: "question" or "answer".
+        recipe: "paper" keeps to the paper's settings wherever no option says otherwise, whatever our defaults are.
         data_license: The data's licence, for the card, if the data has no card that gives it.
         push_to: A Hub repository to upload the finished model to. A new one is private unless `public`.
 
     Returns:
         The run's record, as saved in `training.json`, and a few test `samples` if the run ended in this call.
     """
+    defaults = _defaults(recipe)
     if learning_rate is None:
-        learning_rate = _LORA_LEARNING_RATE if lora else CBQGTrainingArguments.learning_rate
+        learning_rate = _LORA_LEARNING_RATE if lora else defaults["learning_rate"]
     settings: dict[str, Any] = {
         "direction": direction,
+        "recipe": recipe,
         "epochs": epochs,
         "max_steps": max_steps,
         "batch_size": batch_size,
@@ -140,6 +157,13 @@ def _run(
         return broadcast_object_list([record])[0]
 
 
+def _defaults(recipe: str | None) -> dict[str, Any]:
+    if recipe is None:
+        return {name: getattr(CBQGTrainingArguments, name) for name in _PAPER}
+    require_choice("recipe", recipe, ("paper",))
+    return dict(_PAPER)
+
+
 def _check(settings: dict[str, Any], max_pairs: int | None, reconstructor: ModelName | None) -> None:
     require_choice("direction", settings["direction"], DIRECTIONS)
     require_choice("contrastive", settings["contrastive"], (*POSITIVES, "none"))
@@ -186,8 +210,16 @@ def _data_identity(pairs: DatasetDict) -> str:
 
 
 def _arguments(folder: Path, best_by: str, model: CBQGModel, settings: dict[str, Any]) -> CBQGTrainingArguments:
-    defaults, positions = CBQGTrainingArguments, model.config.max_position_embeddings
-    contrasts = settings["contrastive"] != "none"
+    method = _defaults(settings["recipe"]) | {"learning_rate": settings["learning_rate"]}
+    method["contrastive_pooling"] = settings["pooling"] or method["contrastive_pooling"]
+    if settings["contrastive"] == "none":
+        method["contrastive_weight"] = 0.0
+    else:
+        method["contrastive_positive"] = settings["contrastive"]
+    if not settings["reconstruction"]:
+        method["reconstruction_weight"] = 0.0
+    for limit in "max_answer_length", "max_question_length":
+        method[limit] = min(method[limit], model.config.max_position_embeddings)
     return stage_arguments(
         folder,
         best_by,
@@ -195,14 +227,8 @@ def _arguments(folder: Path, best_by: str, model: CBQGModel, settings: dict[str,
         num_train_epochs=settings["epochs"],
         max_steps=settings["max_steps"] or -1,
         per_device_train_batch_size=settings["batch_size"],
-        learning_rate=settings["learning_rate"],
         seed=settings["seed"],
-        contrastive_positive=settings["contrastive"] if contrasts else defaults.contrastive_positive,
-        contrastive_pooling=settings["pooling"] or defaults.contrastive_pooling,
-        contrastive_weight=defaults.contrastive_weight if contrasts else 0.0,
-        reconstruction_weight=defaults.reconstruction_weight if settings["reconstruction"] else 0.0,
-        max_answer_length=min(defaults.max_answer_length, positions),
-        max_question_length=min(defaults.max_question_length, positions),
+        **method,
     )
 
 
@@ -210,7 +236,8 @@ def _train_reconstructor(work: Path, base: ModelName, pairs: DatasetDict, settin
     """Its folder. It is used only for its loss, so that is what its best epoch is chosen by."""
     finished, stage = work / "reconstructor", work / "reconstructor-stage"
     if not finished.exists():
-        model, tokenizer = load_model(base, "cpu")
+        # The packaged model has learnt the other direction.
+        model, tokenizer = load_model(packaged.BASE if packaged.is_named_by(base) else base, "cpu")
         plain = settings | {"direction": "answer", "contrastive": "none", "reconstruction": False}
         trainer = fit(
             "Reconstructor", model, tokenizer, pairs, _arguments(stage, "loss", model, plain), settings["lora"]

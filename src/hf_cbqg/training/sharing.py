@@ -8,6 +8,7 @@ from typing import Any
 from peft import PeftModel
 from transformers import BartForConditionalGeneration, Trainer
 
+from .. import packaged
 from ..data.licences import card_licence, strictest
 from ..data.locating import origin
 from ..errors import CBQGError
@@ -50,6 +51,11 @@ class SharingTrainer(Trainer):
     def card_facts(self) -> dict[str, Any]:
         """What `model_card` needs to know of this run."""
         base = self.bart.name_or_path
+        base_licence: str | None
+        if packaged.is_named_by(base):
+            base, base_licence = packaged.BASE, packaged.LICENCE
+        else:
+            base_licence = card_licence(base, "model") if base else None
         dataset, data_licence = origin(self.train_dataset)
         settings = {name: getattr(self.args, name) for name in _CARD_SETTINGS}
         settings |= {"batch_size": self.get_total_train_batch_size(self.args), "steps": self.state.global_step}
@@ -58,7 +64,7 @@ class SharingTrainer(Trainer):
             "base_model": base if base and not Path(base).exists() else None,
             "dataset": dataset,
             "data_license": data_licence,
-            "license": strictest(card_licence(base, "model") if base else None, data_licence),
+            "license": strictest(base_licence, data_licence),
             "training_pairs": self.train_dataset and len(self.train_dataset),
             "settings": settings | {"lora": isinstance(self.model, PeftModel)},
         }

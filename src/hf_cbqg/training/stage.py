@@ -66,7 +66,7 @@ def fit(
         logger.info("%s: resuming at step %d of %d.", title, state.global_step, state.max_steps)
         if state.global_step >= state.max_steps:  # The Trainer would take one step too many.
             trainer.state = state
-            trainer.record_question_tokens()
+            trainer.record_training_data()
             trainer._load_from_checkpoint(str(checkpoint.with_name(f"checkpoint-{state.best_global_step}")))
             return trainer
     trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))

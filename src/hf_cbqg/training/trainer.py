@@ -79,9 +79,11 @@ class CBQGTrainer(SharingTrainer):
         frozen = PackedBart(self.reconstructor, dtype, frozen=True) if self.reconstructor else None
         self._objective = Objective(PackedBart(bart, dtype), frozen, args)
 
-    def record_question_tokens(self) -> None:
-        """Note in the model's configuration which tokens its questions use, for the decoder's shortlist."""
-        questions = (example.target.tolist() for example in self._pairs(self.train_dataset, "Training").examples)
+    def record_training_data(self) -> None:
+        """Note in the model's configuration its language, and which tokens its questions use, for the shortlist."""
+        pairs = self._pairs(self.train_dataset, "Training")
+        self.bart.config.language = pairs.language
+        questions = (example.target.tolist() for example in pairs.examples)
         earlier = getattr(self.bart.config, "question_tokens", None)
         self.bart.config.question_tokens = (
             record_tokens(questions, earlier) if self.args.direction == "question" else None
@@ -89,7 +91,7 @@ class CBQGTrainer(SharingTrainer):
 
     def _prepare_for_training(self, *args: Any, **kwargs: Any) -> Any:
         self._prepare_model()  # `model_init` or a checkpoint may have replaced the weights.
-        self.record_question_tokens()
+        self.record_training_data()
         return super()._prepare_for_training(*args, **kwargs)
 
     def _get_dataloader(self, dataset: Any, description: str, *args: Any, **kwargs: Any) -> Any:

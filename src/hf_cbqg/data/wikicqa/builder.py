@@ -103,7 +103,7 @@ def _fill(store: Store, source: Path, encoding: str | None) -> Counter[str]:
         for _, cells in read_table(source, _RAW_COLUMNS, encoding):
             store.add_pair(*(" ".join(cell.split()) for cell in cells))
         return counts
-    require_extra("wikicqa", "joblib", "selectolax", "warcio")
+    require_extra("wikicqa", "joblib", "warcio")
     from .pages import read_articles
 
     for article in tqdm(read_articles(source), unit="page", leave=False, disable=None):

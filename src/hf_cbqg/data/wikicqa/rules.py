@@ -12,7 +12,7 @@ ONLY_A_REFERENCE = "only a reference"
 RULES = (DUPLICATE, NO_QUESTION_MARK, OTHER_FIRST_WORD, SHORT_ANSWER, ONLY_A_REFERENCE)
 
 _FIRST_WORDS = frozenset(
-    "how what can is do why are does where when should will did which who would "  # noqa: SIM905
+    "how what can is do why are does where when should will did which who would "
     "if about for as could in after at while to am has any".split()
 )
 _FEWEST_ANSWER_WORDS = 8

@@ -1,0 +1,1 @@
+"""Users' files as passages that know their place."""

@@ -1,0 +1,67 @@
+"""Which of a text's candidate questions to give, and their scores."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cdist
+
+from ..data.text import normalise, stems, without_near_duplicates
+from .beam_search import Hypothesis
+
+# These were chosen on validation pairs; docs/results.md has the method.
+_EMPTY_WEIGHT = 1.0
+_SCORE_WEIGHT = 0.0
+
+# "the the", "to reset to reset", "between cats and cats?"
+_LOOP = re.compile(
+    r"\b(?!(?:had|that|do) )([^\W\d]+(?: \w+){0,3}) \1\b|\b(\w+(?: \w+){0,3}) (?:and|or|vs) (?:an? |the )?\2$"
+)
+_MOST_REPEATS = 3
+
+
+class Candidate(NamedTuple):
+    text: str
+    hypothesis: Hypothesis
+    is_well_formed: bool
+
+
+def is_well_formed(question: str) -> bool:
+    """Whether it has words, no loop, and no bracket or quotation left open."""
+    plain = normalise(question)
+    repeats = Counter(word for word in plain.split() if len(word) > 3)
+    return (
+        any(map(str.isalpha, question))
+        and not _LOOP.search(plain)
+        and max(repeats.values(), default=0) <= _MOST_REPEATS
+        and question.count("(") <= question.count(")")
+        and len(re.findall(r'(?<!\d)"|"(?=\w)', question)) <= question.count('"') // 2 * 2
+        and "\ufffd" not in question
+    )
+
+
+def specificity(hypothesis: Hypothesis, after_nothing: float) -> float:
+    """From 0 to 1: how much likelier each token of a question is after its text than after an empty one."""
+    gain = (hypothesis.log_probability - _EMPTY_WEIGHT * after_nothing) / len(hypothesis.tokens)
+    return 1 / (1 + math.exp(-gain))
+
+
+def distinct(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
+    """The first `count` that are well formed and no near-duplicate of an earlier one."""
+    usable = [candidate for candidate in candidates if candidate.is_well_formed]
+    places = without_near_duplicates(candidate.text for candidate in usable)
+    return [usable[place] for _, place in zip(range(count), places, strict=False)]
+
+
+def by_consensus(candidates: Sequence[Candidate], scores: Sequence[float]) -> list[Candidate]:
+    """Best first, by mean ROUGE-L to the other candidates, plus a share of the score against vagueness."""
+    if len(candidates) < 2:
+        return list(candidates)
+    words = [stems(candidate.text) for candidate in candidates]
+    # On lists of words, this similarity is ROUGE-L's F1.
+    agreement = (cdist(words, words, scorer=Indel.normalized_similarity).sum(1) - 1) / (len(words) - 1)
+    return [candidates[place] for place in np.argsort(-agreement - _SCORE_WEIGHT * np.array(scores), stable=True)]

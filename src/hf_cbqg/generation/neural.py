@@ -1,0 +1,46 @@
+"""The neural method, as a job uses it."""
+
+import textwrap
+from collections.abc import Sequence
+
+from ..data.language import ENGLISH
+from ..data.text import normalise, under_headings
+from ..documents.asking import Asked
+from ..documents.passages import Passage
+from ..tokens import tokenize
+from .writer import Writer
+
+# Headings may take this many characters for each token of the model's limit.
+_HEADING_ROOM = 0.4
+
+
+class NeuralMethod:
+    name = "neural"
+    unit: str | None = None
+    count = 1
+    min_score = 0.5
+
+    def __init__(self, writer: Writer, decoding: str, seed: int, headings: bool) -> None:
+        self._writer, self._decoding, self._seed, self._headings = writer, decoding, seed, headings
+        self.window, self.language = writer.window, getattr(writer.model.config, "language", ENGLISH)
+        self.settings = {"model": writer.identity, "decoding": decoding, "seed": seed, "headings": headings}
+
+    def fits(self, passage: Passage) -> bool:
+        text, limit = self._model_input(passage), self._writer.source_limit
+        # A token has at least one byte, so short passages need no counting.
+        return len(text.encode()) + 2 <= limit or len(tokenize(self._writer.tokenizer, [text])[0]) <= limit
+
+    def ask(self, passages: Sequence[Passage], count: int) -> list[list[Asked]]:
+        texts = list(map(self._model_input, passages))
+        written = self._writer.write(texts, count, decoding=self._decoding, seed=self._seed)
+        return [
+            [Asked(question, score, passage.start, passage.end) for question, score in ranked if score]
+            for passage, ranked in zip(passages, written, strict=True)
+        ]
+
+    def _model_input(self, passage: Passage) -> str:
+        if not self._headings:
+            return passage.prose
+        width = int(_HEADING_ROOM * self._writer.source_limit / 2)
+        headings = (textwrap.shorten(text, width, placeholder="") for text in (passage.title, passage.section) if text)
+        return under_headings(passage.prose, list({normalise(text): text for text in headings if text}.values()))

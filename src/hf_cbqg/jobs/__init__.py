@@ -1,0 +1,1 @@
+"""From inputs to saved question records, with either method."""
