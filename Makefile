@@ -14,7 +14,8 @@ setup: .venv/installed
 		$(BIN)/pip install -q --no-deps "$(CPU_TORCH)" 2>/dev/null || \
 		$(BIN)/pip install -q --no-deps "$(CPU_TORCH)" --index-url $(CPU_TORCH_INDEX); \
 	fi
-	$(BIN)/pip install -q -e ".[ctranslate2,plot,wikicqa,dev]"
+	$(BIN)/pip install -q -e ".[ctranslate2,plot,review,syntactic,wikicqa,dev]"
+	$(BIN)/cbqg setup || scripts/syntactic_data_from_packages.sh .venv
 	touch $@
 
 test: setup
