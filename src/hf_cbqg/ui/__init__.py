@@ -1,0 +1,1 @@
+"""The page that `cbqg review` opens."""
