@@ -1,0 +1,25 @@
+"""The paper's experiments, at tiny size."""
+
+import shutil
+
+import tiny
+
+
+def test_the_ablation_keeps_its_results_and_does_not_repeat_a_run(tmp_path, base, python):
+    command = tiny.ROOT / "examples" / "ablation.py", tiny.FAQ, "--results", tmp_path / "r", "--work", tmp_path / "w"
+    command += "--base", base, "--epochs", 1, "--seeds", 2, "--other-seeds", 1, "--best"
+    table = python(*command).stdout
+    rows = [line.split(" | ")[:2] for line in table.splitlines()[2:]]
+    assert [seeds for _, seeds in rows] == list("2222111")
+    shutil.rmtree(tmp_path / "w")
+    assert python(*command).stdout == table
+    assert not (tmp_path / "w").exists()
+    assert "other settings" in python(*command, "--epochs", 2, check=False).stderr
+
+
+def test_the_synthetic_data_experiment_scores_four_systems(tmp_path, base, memoriser, python):
+    command = tiny.ROOT / "examples" / "synthetic.py", tiny.FAQ, "--results", tmp_path / "r", "--work", tmp_path / "w"
+    table = python(
+        *command, "--base", base, "--model", memoriser, "--text", tiny.FAQ, "--epochs", 1, "--seeds", 1
+    ).stdout
+    assert all(f"| {system} | 1 |" in table for system in ("BART", "synthetic", "real", "synthetic+real"))
