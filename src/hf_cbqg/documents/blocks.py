@@ -39,14 +39,14 @@ class Document(NamedTuple):
     page_starts: Sequence[int] = ()
 
 
-def laid_out(blocks: Iterable[Block], title: str | None = None) -> Document:
+def laid_out(blocks: Iterable[Block]) -> Document:
     """A document whose text is that of the blocks, with blank lines between them."""
     placed, start = [], 0
     for block in blocks:
         if text := block.text.strip():
             placed.append(block._replace(text=text, start=start))
             start += len(text) + 2
-    return Document("\n\n".join(block.text for block in placed), placed, title)
+    return Document("\n\n".join(block.text for block in placed), placed)
 
 
 def with_lists_joined(document: Document) -> Iterator[Block]:

@@ -105,7 +105,7 @@ class _Layout:
             if above.size == below.size == self._size and not _ENDS_SENTENCE.search(above.text)
         )
         self._step = next((step for step, _ in steps.most_common() if step > 0), self._size)
-        self._edges = Counter(shape for page in pages for shape in set(map(_shape, _edge_lines(page))))
+        self._edges = Counter(shape for page in pages for shape in set().union(*map(_shapes, _edge_lines(page))))
 
     def paragraphs(self) -> Iterator[tuple[Kind, list[_Line]]]:
         """Running heads and page numbers come after a paragraph that spans them."""
@@ -123,8 +123,8 @@ class _Layout:
         yield from _finished(kind, held, furniture)
 
     def _is_furniture(self, line: _Line) -> bool:
-        repeats = self._edges[_shape(line)] >= max(2, min(3, len(self._pages)))
-        return _shape(line) == "#" or (repeats and not line.text.endswith(".") and line.size <= _LARGER * self._size)
+        repeats = max(self._edges[shape] for shape in _shapes(line)) >= max(2, min(3, len(self._pages)))
+        return line.text.isdigit() or (repeats and not line.text.endswith(".") and line.size <= _LARGER * self._size)
 
     def _kind(self, line: _Line) -> Kind:
         if _DOT_LEADER.search(line.text):
@@ -162,5 +162,7 @@ def _edge_lines(page: list[_Line]) -> list[_Line]:
     return by_height[:1] + by_height[-1:]
 
 
-def _shape(line: _Line) -> str:
-    return re.sub(r"\d+", "#", line.text)
+def _shapes(line: _Line) -> set[str | int]:
+    """What a running head shares with others: its words, or how its number relates to its page's."""
+    numbers = re.findall(r"^\d{1,5}\b|\b\d{1,5}$", line.text)
+    return {re.sub(r"\d+", "#", line.text), *(int(number) - line.page for number in numbers)}

@@ -37,9 +37,9 @@ class _Place(NamedTuple):
 def read_webpage(html: str, source: str) -> Document:
     _check_nesting(html, source)
     page = LexborHTMLParser(html)
-    title = page.css_first("head > title")
-    heading = page.css_first("h1")
-    return laid_out(_blocks(page), " ".join(title.text().split()) if title and not heading else None)
+    document, title = laid_out(_blocks(page)), page.css_first("head > title")
+    has_own_title = next((block.level == 1 for block in document.blocks if block.kind is Kind.HEADING), False)
+    return document._replace(title=" ".join(title.text().split())) if title and not has_own_title else document
 
 
 def _check_nesting(html: str, source: str) -> None:

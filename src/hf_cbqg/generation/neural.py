@@ -1,5 +1,6 @@
 """The neural method, as a job uses it."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -12,6 +13,7 @@ from .writer import Writer
 
 # Headings may take this many characters for each token of the model's limit.
 _HEADING_ROOM = 0.4
+_SECTION_NUMBER = re.compile(r"^\d{1,2}(?:\.\d+)*\.? ")
 
 
 class NeuralMethod:
@@ -42,5 +44,6 @@ class NeuralMethod:
         if not self._headings:
             return passage.prose
         width = int(_HEADING_ROOM * self._writer.source_limit / 2)
-        headings = (textwrap.shorten(text, width, placeholder="") for text in (passage.title, passage.section) if text)
+        named = (_SECTION_NUMBER.sub("", text) for text in (passage.title, passage.section) if text)
+        headings = (textwrap.shorten(text, width, placeholder="") for text in named)
         return under_headings(passage.prose, list({normalise(text): text for text in headings if text}.values()))

@@ -101,8 +101,10 @@ class Typer:
             return AnswerType(is_person=True)
         kind = self._everyday(name, True)
         # An acronym has many meanings that WordNet lacks.
-        if kind and (
-            is_place or head.dep_ == "pobj" if kind in _PLACES else kind != "organization" or not name.isupper()
+        if (
+            kind
+            and (kind != "language" or head.dep_ == "pobj")
+            and (is_place or head.dep_ == "pobj" if kind in _PLACES else kind != "organization" or not name.isupper())
         ):
             return AnswerType(kind, False, kind in _PLACES)
         if head.ent_type_ == "ORG" and (_ORGANIZATION_WORD.search(name) or _is_founded_or_joined(head)):

@@ -1,5 +1,6 @@
 """How likely a question is to be fluent, clear without its text, and worth asking: from 0 to 1."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -14,12 +15,16 @@ from .trees import NOUNS, child, inner_noun, is_name, tokens_of
 # Any of these puts a question under the default threshold of 0.5.
 _FATAL, _GRAVE = 0.1, 0.4
 _ROLES = {"subject": 0.95, "object": 0.95, "complement": 1.0, "time": 1.0, "place": 0.95, "reason": 0.85, "means": 0.9}
-_ROLES |= {"action": 0.9, "claim": 0.8, "count": 0.9, "owner": 0.7, "preposition": 0.75}
+_ROLES |= {"action": 0.9, "claim": 0.8, "count": 0.9, "owner": 0.7, "preposition": 0.65}
 _POINTING = frozenset("this these those such here then latter former above below same aforementioned".split())
 _SPEAKERS = frozenset("i me my we us our".split())
 _EMPTY_VERBS = frozenset(
     "be have do include contain provide feature involve take make get give allow enable show".split()
 )
+_WEAK_VERBS = _EMPTY_VERBS | frozenset(
+    "use develop write link attribute believe know carry cover comprise mention note report propose leave".split()
+)
+_QUANTIFIERS = ("multiple", "several", "various", "some", "many", "significant", "numerous")
 _EMPTY_NOUNS = frozenset(
     "thing way ability capability use variety number lot time case example order place part".split()
 )
@@ -31,7 +36,7 @@ def score(draft: Draft) -> float:
     words = tokens_of(word.token if isinstance(word, Verb) else word for word in draft.words)
     has_subject = draft.role == "subject"
     factors = [_ROLES[draft.role], draft.statement.trust, clarity(words, has_subject), *_answer_faults(draft, words)]
-    return math.prod([*factors, *_structure_faults(draft), *_parse_faults(draft)])
+    return math.prod([*factors, *_structure_faults(draft), *_parse_faults(draft), *_openness_faults(draft, words)])
 
 
 def clarity(words: Sequence[Token], asks_for_subject: bool = False) -> float:
@@ -59,7 +64,7 @@ def _context_faults(words: Sequence[Token], asks_for_subject: bool) -> Iterator[
                 one for one in noun.children if one.i in places and one.dep_ not in ("det", "punct", "cc", "case")
             ]
             if not is_name(noun) and not any(one != word for one in limits):
-                yield _GRAVE if noun.dep_.startswith("nsubj") else 0.85
+                yield _GRAVE if noun.dep_.startswith("nsubj") else 0.75
         has_antecedent = has_antecedent or (word.dep_.startswith("nsubj") and word.pos_ != "PRON")
         has_object = has_object or (word.dep_ in ("dobj", "pobj") and word.pos_ != "PRON")
 
@@ -75,6 +80,8 @@ def _shape_faults(words: Sequence[Token]) -> Iterator[float]:
     if text.count("(") != text.count(")") or text.count('"') % 2 or text.count("\u201c") != text.count("\u201d"):
         yield _FATAL
     if any(word.dep_ == "dep" or word.text in (";", ":") for word in words):
+        yield _GRAVE
+    if any(word.lower_ == after.lower_ for word, after in itertools.pairwise(words)):
         yield _GRAVE
     yield 0.96 ** sum(word.text == "," for word in words)
 
@@ -100,6 +107,35 @@ def _answer_faults(draft: Draft, words: Sequence[Token]) -> Iterator[float]:
         yield _GRAVE if draft.role == "subject" or answer[0].dep_ in ("det", "poss") else 0.5
     if head.lemma_ in _EMPTY_NOUNS and len(telling) <= 2:
         yield _GRAVE
+
+
+def _openness_faults(draft: Draft, words: Sequence[Token]) -> Iterator[float]:
+    """Signs that many answers would do."""
+    statement, kind = draft.statement, draft.answer_type
+    if draft.role in ("subject", "owner") or draft.answer.head.head.dep_ == "agent":
+        telling = [word for word in _telling(words) if word.lemma_ not in _WEAK_VERBS and word.ent_type_ != "DATE"]
+        names = sum(is_name(word) and word.dep_ != "compound" for word in telling)
+        weight = len(telling) + names + any(word.ent_type_ == "DATE" for word in words)
+        is_typed = kind.hypernym or kind.is_person
+        yield (
+            1.0
+            if weight >= 5
+            else 0.9
+            if weight == 4 and (is_typed or names)
+            else 0.8
+            if weight == 3 and names and is_typed
+            else _GRAVE
+        )
+    is_alone = len(statement.phrases) == 1 and not statement.fixed and not isinstance(statement.verb, str)
+    if draft.role == "object" and is_alone and draft.opening == "what" and draft.answer.head.dep_ == "dobj":
+        yield _GRAVE if draft.answer.head.head.lemma_ in _WEAK_VERBS else 0.8
+    answer = draft.answer.tokens
+    if not any(map(is_name, answer)) and "such" not in map(str, answer):
+        if answer[0].lower_ in _QUANTIFIERS:
+            yield _GRAVE
+        # "What sheets ...? Ice sheets."
+        if kind.hypernym and len(_telling(answer)) == 2 and (draft.role != "subject" or kind.is_person):
+            yield 0.5
 
 
 def _points(words: Sequence[Token]) -> bool:
@@ -151,6 +187,13 @@ def _structure_faults(draft: Draft) -> Iterator[float]:
             yield _GRAVE
     if role == "complement" and any(not isinstance(word, str) and word.dep_ == "advmod" for word in statement.helpers):
         yield 0.55  # "What is it probably?"
+    if role == "complement" and len(statement.phrases) > 1:
+        yield _GRAVE
+    # The reader must hold all that stands between the question word and its gap.
+    if role in ("action", "preposition") or draft.answer.head.head.dep_ == "xcomp":
+        before_gap = sum(len(one.words) for one in statement.phrases if one.head.i < draft.answer.tokens[0].i)
+        if any(one.head.dep_ == "agent" for one in statement.phrases) or (role != "object" and before_gap > 6):
+            yield 0.55
     if role in ("reason", "means", "action"):
         objects = [one.tokens for one in statement.phrases if one.head.dep_ == "dobj"]
         if any(len(_telling(words)) <= 1 < len(words) and words[0].lower_ in UNINFORMATIVE for words in objects):
