@@ -4,7 +4,7 @@ BIN := .venv/bin
 CPU_TORCH := torch==2.13.0+cpu
 CPU_TORCH_INDEX := https://download.pytorch.org/whl/cpu
 
-.PHONY: setup test demo
+.PHONY: setup browser test demo
 
 setup: .venv/installed
 
@@ -18,12 +18,16 @@ setup: .venv/installed
 	$(BIN)/cbqg setup || scripts/syntactic_data_from_packages.sh .venv
 	touch $@
 
-test: setup
+# The review page is tested in Chromium: the system's if there is one, or can be, and else Playwright's.
+browser: setup
+	command -v chromium >/dev/null || (apt-get update -qq && apt-get install -y -qq chromium) >/dev/null 2>&1 || \
+		$(BIN)/playwright install chromium
+
+test: setup browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
 
 demo: setup
-	$(BIN)/cbqg train examples/faq.csv --output runs/demo --epochs 3 --batch-size 4
-	$(BIN)/cbqg generate examples/notes.txt --model runs/demo -n 2
+	$(BIN)/cbqg generate examples/notes.txt

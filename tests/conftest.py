@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import hub_server
 import pytest
 import tiny
 from hypothesis import settings
@@ -77,3 +78,11 @@ def python(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def hub():
+    server = hub_server.Hub()
+    yield server
+    server.shutdown()
+    server.server_close()

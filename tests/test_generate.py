@@ -87,13 +87,13 @@ def test_a_folder_is_read_without_hidden_files_and_the_output(tmp_path, memorise
 def test_the_summary_counts_what_got_no_question(tmp_path, memoriser, caplog):
     german = "Die Donau fließt durch zehn Länder und mündet schließlich in das Schwarze Meer."
     (tmp_path / "a.md").write_text(f"# Rivers\n\n[Home](a)\n\n{DANUBE}\n\nRun this:\n\n```\nls\n```\n\n{german}\n")
-    (found,) = hf_cbqg.generate(tmp_path / "a.md", memoriser, headings=False)
+    (found,) = hf_cbqg.generate(tmp_path / "a.md", memoriser)
     assert (found.answer, found.section) == (DANUBE, "Rivers")
     for kind in "headings", "navigation", "nothing to ask about", "code blocks", "another language":
         assert f"{kind} (1)" in caplog.text
     in_german = hf_cbqg.generate(tmp_path / "a.md", memoriser, language="de", min_score=0)
     assert " ".join(one.answer for one in in_german) == german
-    assert not list(hf_cbqg.generate(tmp_path / "a.md", memoriser, headings=False, min_score=1))
+    assert not list(hf_cbqg.generate(tmp_path / "a.md", memoriser, min_score=1))
     assert "1 questions that scored under 1" in caplog.text
 
 
@@ -101,8 +101,9 @@ def test_the_model_reads_headings_and_no_markup(tmp_path, memoriser, monkeypatch
     read = []
     monkeypatch.setattr(Writer, "write", lambda _, texts, *more, **options: read.extend(texts) or [[]] * len(texts))
     (tmp_path / "a.md").write_text("# Hub\n\n## PIN\n\nIt can be **reset** in [Settings](x).")
-    list(hf_cbqg.generate(tmp_path / "a.md", memoriser))
-    assert read == ["Hub > PIN: It can be reset in Settings."]
+    for headings in True, None:
+        list(hf_cbqg.generate(tmp_path / "a.md", memoriser, headings=headings))
+    assert read == ["Hub > PIN: It can be reset in Settings.", "It can be reset in Settings."]
 
 
 def test_answers_are_exact_slices(tmp_path, memoriser):

@@ -34,14 +34,6 @@ MODEL_FILES = {
 
 
 @pytest.fixture
-def hub():
-    server = hub_server.Hub()
-    yield server
-    server.shutdown()
-    server.server_close()
-
-
-@pytest.fixture
 def client(hub, python, tmp_path_factory):
     """Runs a program against the stand-in, each time with an empty cache."""
 

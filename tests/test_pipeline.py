@@ -94,7 +94,7 @@ def test_the_score_compares_the_likelihood_after_the_text_and_after_nothing(gene
     expected = []
     for question in questions:
         labels = torch.tensor([tokenizer(question).input_ids], device=model.device)
-        gain = log_likelihood(DANUBE, labels) - choosing._EMPTY_WEIGHT * log_likelihood("", labels)
+        gain = log_likelihood(DANUBE, labels) - log_likelihood("", labels)
         expected.append(torch.tensor(gain / labels.numel()).sigmoid().item())
     assert generator.score([DANUBE] * 4, questions) == pytest.approx(expected, abs=1e-4)
     assert generator(DANUBE)[0]["score"] == pytest.approx(expected[0], abs=1e-4)

@@ -96,7 +96,9 @@ def generate(
     format: Annotated[str | None, Option(help="jsonl, csv, parquet, beir, chat or anki; by default by suffix.")] = None,
     decoding: Decoding = "beam",
     seed: Annotated[int, Option(help="Seeds any sampling.")] = 0,
-    headings: Annotated[bool, Option(help="Let the model read a passage's title and heading.")] = True,
+    headings: Annotated[
+        bool | None, Option(help="Give the model titles and headings; by default if it knows them.")
+    ] = None,
     domain: Annotated[str | None, Option(help="Syntactic: a folder that `cbqg domain` made.")] = None,
     paraphrase: Annotated[str, Option(help="Syntactic: choose verbs by domain, first synonym, or none.")] = "domain",
     min_similarity: Annotated[float, Option(help="Syntactic: the least cosine of a verb's synonym.")] = 0.5,

@@ -16,6 +16,7 @@ class CBQGConfig(BartConfig):
         max_target_length: The most tokens that it wrote in training.
         question_tokens: Ids of the rarer tokens of the training questions, for the decoder's shortlist.
         language: The ISO 639 code of the language of its training answers.
+        reads_headings: Whether it was trained on passages under their titles and headings.
         format_version: The version of the checkpoint's layout.
     """
 
@@ -26,6 +27,7 @@ class CBQGConfig(BartConfig):
     max_target_length: int = 128
     question_tokens: str | None = None
     language: str = "en"
+    reads_headings: bool = False
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:

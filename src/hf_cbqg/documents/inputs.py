@@ -70,6 +70,8 @@ class Inputs:
                 path.stat()
             except OSError as error:
                 raise CBQGError(f"Cannot read {str(path)[:300]}: {error.strerror}.") from error
+        if str(path) != STANDARD_INPUT and path.is_file() and _file_ids([path]) & self._own:
+            return []  # As when a pattern such as *.jsonl matches the output.
         if path.is_dir():
             return self._walk(path, set())
         if file_type(path) not in (*_TYPES, ""):

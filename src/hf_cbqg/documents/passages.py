@@ -17,6 +17,10 @@ _ITEM_MARK = re.compile(r"^ *(?:[-*+\u2022\u25aa\u25cf\u25e6\uf0b7\uf0a7]|\d{1,3
 _WORD_START = re.compile(r"(?<=\s)\S")
 _FEWEST_WORDS, _FEWEST_WORDS_WITHOUT_A_SENTENCE = 3, 6
 _SENTENCE_END = re.compile(r"""[.!]["'\u201d\u2019)]*(?:\s|$)""")
+_CROSS_REFERENCE = re.compile(
+    r"(?:please )?(?:see|refer to|read more|learn more|redirecting to|for (?:more|further) (?:information|details))\b",
+    re.IGNORECASE,
+)
 _LEAST_LETTER_SHARE = 0.4
 
 
@@ -98,6 +102,8 @@ def _is_scrap(prose: str, is_record: bool) -> bool:
     if is_record:  # Users chose these themselves.
         return False
     if sum(map(str.isalpha, prose)) < _LEAST_LETTER_SHARE * len("".join(prose.split())):
+        return True
+    if _CROSS_REFERENCE.match(prose) and len(sentence_spans(prose)) == 1:
         return True
     # A lone "Run this command:" or "Why is that?" only points at what follows.
     points_on = prose.rstrip().endswith((":", "?"))

@@ -13,9 +13,8 @@ from rapidfuzz.process import cdist
 from ..data.text import normalise, stems, without_near_duplicates
 from .beam_search import Hypothesis
 
-# These were chosen on validation pairs; docs/results.md has the method.
-_EMPTY_WEIGHT = 1.0
-_SCORE_WEIGHT = 0.0
+# Chosen on validation pairs: with less, the consensus is vaguer than the best beam.
+_SCORE_WEIGHT = 0.4
 
 # "the the", "to reset to reset", "between cats and cats?"
 _LOOP = re.compile(
@@ -46,7 +45,7 @@ def is_well_formed(question: str) -> bool:
 
 def specificity(hypothesis: Hypothesis, after_nothing: float) -> float:
     """From 0 to 1: how much likelier each token of a question is after its text than after an empty one."""
-    gain = (hypothesis.log_probability - _EMPTY_WEIGHT * after_nothing) / len(hypothesis.tokens)
+    gain = (hypothesis.log_probability - after_nothing) / len(hypothesis.tokens)
     return 1 / (1 + math.exp(-gain))
 
 

@@ -12,7 +12,9 @@ from ..tokens import tokenize
 from .writer import Writer
 
 # Headings may take this many characters for each token of the model's limit.
-_HEADING_ROOM = 0.4
+_HEADING_ROOM = 0.6
+# In characters, as an average over a passage.
+_LONGEST_TOKEN = 16
 _SECTION_NUMBER = re.compile(r"^\d{1,2}(?:\.\d+)*\.? ")
 
 
@@ -22,13 +24,17 @@ class NeuralMethod:
     count = 1
     min_score = 0.5
 
-    def __init__(self, writer: Writer, decoding: str, seed: int, headings: bool) -> None:
+    def __init__(self, writer: Writer, decoding: str, seed: int, headings: bool | None) -> None:
+        if headings is None:
+            headings = getattr(writer.model.config, "reads_headings", False)
         self._writer, self._decoding, self._seed, self._headings = writer, decoding, seed, headings
         self.window, self.language = writer.window, getattr(writer.model.config, "language", ENGLISH)
         self.settings = {"model": writer.identity, "decoding": decoding, "seed": seed, "headings": headings}
 
     def fits(self, passage: Passage) -> bool:
         text, limit = self._model_input(passage), self._writer.source_limit
+        if len(text) > _LONGEST_TOKEN * limit:
+            return False
         # A token has at least one byte, so short passages need no counting.
         return len(text.encode()) + 2 <= limit or len(tokenize(self._writer.tokenizer, [text])[0]) <= limit
 

@@ -43,7 +43,7 @@ def generate(
     format: str | None = None,
     decoding: str = "beam",
     seed: int = 0,
-    headings: bool = True,
+    headings: bool | None = None,
     domain: FileName | None = None,
     paraphrase: str = "domain",
     min_similarity: float = 0.5,
@@ -75,7 +75,7 @@ def generate(
             Without `output`, it is written to standard output.
         decoding: "beam", or "best" to choose among many candidates, which is slower.
         seed: Seeds the samples of "best", and those that make up the number of questions.
-        headings: Whether the model reads a passage's title and heading too.
+        headings: Whether the model reads a passage's title and heading too. By default, if it was trained to.
         domain: A folder that `hf_cbqg.domain` made, for the syntactic method.
         paraphrase: How it chooses a verb's synonym: "domain", "first" or "none".
         min_similarity: The least cosine of that synonym in the domain model.

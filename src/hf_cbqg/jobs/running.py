@@ -85,8 +85,9 @@ class Job:
                 share = self.inputs.share_read
                 progress.total = share and round(self.summary.passages / share)
                 progress.update(len(results))
-                with progress.external_write_mode() if not write else contextlib.nullcontext():
-                    yield from (question for entry in entries for question in entry.questions)
+                progress.clear()  # The caller may print.
+                yield from (question for entry in entries for question in entry.questions)
+                progress.refresh()
         self.summary.log(self.inputs.other_files)
         self.inputs.raise_faults()
 

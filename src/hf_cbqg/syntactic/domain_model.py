@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from ..errors import CBQGError, first_line
 from ..folders import FileName
@@ -42,7 +42,7 @@ class DomainModel:
     def save(self, folder: Path, report: dict[str, Any]) -> None:
         facts = {"format_version": FORMAT_VERSION, "training": report, "kinds": self.kinds, "words": self.words}
         (folder / _FACTS).write_text(json.dumps(facts), encoding="utf-8")
-        save_file({"vectors": self.vectors}, folder / _VECTORS)
+        (folder / _VECTORS).write_bytes(save({"vectors": self.vectors}))
 
     @classmethod
     def load(cls, folder: FileName) -> Self:
