@@ -65,7 +65,7 @@ def run_pages(files, model):
     packaged.adapt, packaged.BASE_REVISION = (lambda _: None), "main"
     gradio.Blocks.block_thread, webbrowser.open = gradio.Blocks.close, lambda _: None
     for page in PAGES:
-        folder = shutil.copytree(files, files.with_name(page.stem))
+        folder = shutil.copytree(files, files.with_name(f"page-{page.stem}"))
         with contextlib.chdir(folder):
             for language, code in BLOCK.findall(page.read_text()):
                 for line in [code] if language == "python" else filter(is_command, code.splitlines()):

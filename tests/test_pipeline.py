@@ -30,7 +30,7 @@ def generator(memoriser):
 def test_questions_are_distinct_scored_and_best_first(generator, count):
     found = generator(CURIE, num_questions=count)
     scores = [one["score"] for one in found]
-    assert LONG_QUESTION in [one["question"] for one in found]
+    assert found[0]["question"] == LONG_QUESTION
     assert min(count, 3) <= len({normalise(one["question"]) for one in found}) == len(found) <= count
     assert scores == sorted(scores, reverse=True)
     assert 0 < scores[-1] <= scores[0] <= 1
@@ -126,6 +126,11 @@ def test_a_question_that_was_cut_off_scores_nothing(memoriser):
     generator = pipeline("question-generation", model=str(memoriser))
     generator.model.generation_config.max_length = 5
     assert [one["score"] for one in generator(CURIE)] == [0]
+
+
+def test_the_order_is_the_decoders_unless_a_question_is_unrelated():
+    candidates = [choosing.Candidate(text, None, True) for text in "abcd"]
+    assert choosing.ranked(candidates, [0.4, 0.8, 0.9, 0.6]) == [("b", 0.8), ("c", 0.8), ("d", 0.6), ("a", 0.4)]
 
 
 def test_consensus_prefers_what_most_candidates_say():

@@ -138,7 +138,7 @@ def test_reviewing_from_the_keyboard(browser, results):
             urllib.request.urlopen(urllib.request.Request(page.url, headers={"Host": "rebound.example"}))
     kept = [json.loads(line) for line in results.with_name("r-kept-1.jsonl").read_text().splitlines()]
     assert [one["id"] for one in kept] == ["q0", "q3", "q4"]
-    assert kept[2]["question"] == "Are rare words a jar?"
+    assert [one["question"] for one in kept[1:]] == [f"Question 3 {HOSTILE}?", "Are rare words a jar?"]
 
 
 def test_trying_text_and_a_file(browser, tmp_path, memoriser):

@@ -1,5 +1,6 @@
 """Which of a text's candidate questions to give, and their scores."""
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -13,6 +14,8 @@ from rapidfuzz.process import cdist
 from ..data.text import normalise, stems, without_near_duplicates
 from .beam_search import Hypothesis
 
+# The score of a question that its text makes no likelier.
+UNRELATED = 0.5
 # Chosen on validation pairs: with less, the consensus is vaguer than the best beam.
 _SCORE_WEIGHT = 0.4
 
@@ -54,6 +57,16 @@ def distinct(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
     usable = [candidate for candidate in candidates if candidate.is_well_formed]
     places = without_near_duplicates(candidate.text for candidate in usable)
     return [usable[place] for _, place in zip(range(count), places, strict=False)]
+
+
+def ranked(candidates: Sequence[Candidate], scores: Sequence[float]) -> list[tuple[str, float]]:
+    """In the order given, but with unrelated questions last, and with no score above the one before it.
+
+    Sorting by score instead would put odd, over-specific questions first.
+    """
+    places = sorted(range(len(scores)), key=lambda place: scores[place] < UNRELATED)
+    capped = itertools.accumulate((scores[place] for place in places), min)
+    return [(candidates[place].text, score) for place, score in zip(places, capped, strict=True)]
 
 
 def by_consensus(candidates: Sequence[Candidate], scores: Sequence[float]) -> list[Candidate]:

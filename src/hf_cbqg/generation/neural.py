@@ -9,6 +9,7 @@ from ..data.text import normalise, under_headings
 from ..documents.asking import Asked
 from ..documents.passages import Passage
 from ..tokens import tokenize
+from .choosing import UNRELATED
 from .writer import Writer
 
 # Headings may take this many characters for each token of the model's limit.
@@ -22,7 +23,7 @@ class NeuralMethod:
     name = "neural"
     unit: str | None = None
     count = 1
-    min_score = 0.5
+    min_score = UNRELATED
 
     def __init__(self, writer: Writer, decoding: str, seed: int, headings: bool | None) -> None:
         if headings is None:

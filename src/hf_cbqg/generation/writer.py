@@ -13,7 +13,7 @@ from ..data.files import check_text
 from ..errors import CBQGError, require_choice, require_count
 from ..tokens import cut, detokenize, tokenize
 from .beam_search import Hypothesis, SearchSettings
-from .choosing import Candidate, by_consensus, distinct, is_well_formed, specificity
+from .choosing import Candidate, by_consensus, distinct, is_well_formed, ranked, specificity
 from .engine import Engine
 from .sampling import Sampling
 
@@ -77,7 +77,7 @@ class Writer:
         with tqdm(total=len(texts), desc="Writing", unit="text", leave=False, disable=None) as progress:
             for start in range(0, len(texts), self.window):
                 results = self._write(sources[start : start + self.window], 1, decoding)
-                written += [ranked[0][0] if ranked else "" for ranked in results]
+                written += [found[0][0] if found else "" for found in results]
                 progress.update(len(results))
         return written
 
@@ -121,7 +121,7 @@ class Writer:
         sources = list(filter(None, dict.fromkeys(all_sources)))
         beams = self._current_engine()(sources, settings, batch_size)
         if self.direction == "answer":
-            ranked = [
+            results = [
                 [(detokenize(self.tokenizer, one.tokens), one.likelihood) for one in found[:count]] for found in beams
             ]
         else:
@@ -135,8 +135,8 @@ class Writer:
                 drawn = self._engine.sample([sources[place] for place in short], settings, sampling, batch_size)
                 for place, found in zip(short, drawn, strict=True):
                     pools[place] += self._candidates(found if everyone else _likeliest_first(found), longest)
-            ranked = self._choose(pools, count, decoding, settings)
-        by_source = dict(zip(sources, ranked, strict=True))
+            results = self._choose(pools, count, decoding, settings)
+        by_source = dict(zip(sources, results, strict=True))
         return [list(by_source.get(source, [])) for source in all_sources]
 
     def _candidates(self, hypotheses: list[Hypothesis], longest: int, enough: int | None = None) -> list[Candidate]:
@@ -159,11 +159,10 @@ class Writer:
             chosen = [distinct(by_consensus(*scored), count) for scored in self._scored(usable, settings)]
         else:
             chosen = [distinct(pool, count) for pool in pools]
-        results = []
-        for pool, (candidates, scores) in zip(pools, self._scored(chosen, settings), strict=True):
-            ranked = sorted(zip((one.text for one in candidates), scores, strict=True), key=lambda result: -result[1])
-            results.append(ranked or [(one.text, 0.0) for one in pool[:1]])
-        return results
+        return [
+            ranked(*scored) or [(one.text, 0.0) for one in pool[:1]]
+            for pool, scored in zip(pools, self._scored(chosen, settings), strict=True)
+        ]
 
     def _scored(
         self, pools: list[list[Candidate]], settings: SearchSettings

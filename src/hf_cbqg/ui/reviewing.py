@@ -22,6 +22,10 @@ _PICK_A_CARD = """element.addEventListener("click", (event) => {
 })"""
 
 
+# The cards, the wording to edit, and the id of the question that it belongs to.
+_Shown = tuple[str, str, str]
+
+
 @dataclasses.dataclass
 class _View:
     """What one browser tab shows. A decision does not change it, so that the list holds still."""
@@ -39,6 +43,7 @@ def build(page: gradio.Blocks, review: Review) -> None:
             gradio.Number(end, label=f"Score {word}", step=0.05) for end, word in [(0, "from"), (1, "to")]
         )
     wording = gradio.Textbox(label="Edit (E); Enter accepts it", max_lines=1, elem_id="wording")
+    worded = gradio.Textbox(visible=False)
     actions = {
         "Accept (A)": ("accept", functools.partial(_decide, review, ACCEPTED)),
         "Reject (R)": ("reject", functools.partial(_decide, review, REJECTED)),
@@ -52,15 +57,19 @@ def build(page: gradio.Blocks, review: Review) -> None:
         buttons = [gradio.Button(label, size="sm", min_width=90, elem_id=name) for label, (name, _) in actions.items()]
     cards = panel(elem_id="questions", js_on_load=_PICK_A_CARD)
     # Every key press counts, in the order in which it was made.
-    in_turn: dict[str, Any] = {"outputs": [cards, wording], "concurrency_id": "review", "trigger_mode": "multiple"}
+    in_turn: dict[str, Any] = {
+        "outputs": [cards, wording, worded],
+        "concurrency_id": "review",
+        "trigger_mode": "multiple",
+    }
     in_turn["show_progress"] = "hidden"
 
-    def pick(view: _View, event: gradio.EventData) -> tuple[str, str]:
+    def pick(view: _View, event: gradio.EventData) -> _Shown:
         return _move(review, event.place - view.place, view)
 
-    for button, (_, action) in zip(buttons, actions.values(), strict=True):
-        button.click(action, [view], **in_turn)
-    wording.submit(functools.partial(_decide, review, ACCEPTED), [view, wording], **in_turn)
+    for button, (name, action) in zip(buttons, actions.values(), strict=True):
+        button.click(action, [view, wording, worded] if name == "accept" else [view], **in_turn)
+    wording.submit(functools.partial(_decide, review, ACCEPTED), [view, wording, worded], **in_turn)
     cards.click(pick, [view], **in_turn)
     filters: list[Any] = [order, shown, lowest, highest]
     changes = [page.load, *(one.change for one in filters)]
@@ -73,7 +82,7 @@ def build(page: gradio.Blocks, review: Review) -> None:
     export.click(functools.partial(_export, review), [format, with_undecided], panel(elem_id="exported"))
 
 
-def _select(review: Review, view: _View, order: str, shown: str, lowest: Any, highest: Any) -> tuple[str, str]:
+def _select(review: Review, view: _View, order: str, shown: str, lowest: Any, highest: Any) -> _Shown:
     low, high = lowest or 0, 1 if highest is None else highest
     chosen = (one for one in review.questions if low <= one.score <= high and shown in ("all", review.decision(one)))
     view.questions = sorted(chosen, key=lambda one: _ORDERS[order] * one.score)
@@ -81,19 +90,21 @@ def _select(review: Review, view: _View, order: str, shown: str, lowest: Any, hi
     return _move(review, 0, view)
 
 
-def _decide(review: Review, decision: str, view: _View, wording: str | None = None) -> tuple[str, str]:
+def _decide(review: Review, decision: str, view: _View, wording: str = "", worded: str = "") -> _Shown:
     try:
         for question in view.questions[view.place : view.place + 1]:
-            review.decide(question, decision, question.question if decision == UNDECIDED else wording)
+            # After quick key presses, the field may still hold an earlier question.
+            edited = wording if worded == question.id else None
+            review.decide(question, decision, question.question if decision == UNDECIDED else edited)
     except CBQGError as error:
         return _move(review, 0, view, f"Not saved. {error}")
     return _move(review, decision != UNDECIDED, view)
 
 
-def _move(review: Review, step: int, view: _View, problem: str | None = None) -> tuple[str, str]:
+def _move(review: Review, step: int, view: _View, problem: str | None = None) -> _Shown:
     """The page with the new place on it, and the wording of the question there."""
     if not view.questions:
-        return render("notice", "No question matches."), ""
+        return render("notice", "No question matches."), "", ""
     view.place = max(0, min(len(view.questions) - 1, view.place + step))
     first, counts = view.place // _PAGE * _PAGE, review.counts()
     status = (
@@ -105,7 +116,8 @@ def _move(review: Review, step: int, view: _View, problem: str | None = None) ->
         (one, review.wording(one), surroundings(one), review.decision(one), place, place == view.place)
         for place, one in enumerate(view.questions[first : first + _PAGE], first)
     ]
-    return render("cards", problem or f"{status}.", rows), review.wording(view.questions[view.place])
+    current = view.questions[view.place]
+    return render("cards", problem or f"{status}.", rows), review.wording(current), current.id
 
 
 def _export(review: Review, format: str, with_undecided: bool) -> str:
