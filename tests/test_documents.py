@@ -143,7 +143,7 @@ def test_a_list_stays_with_its_introduction(tmp_path, name, text):
     assert passage.text.startswith("Bring:") and passage.text.endswith("a drill")
 
 
-@pytest.mark.parametrize(("name", "text"), [("a.md", ">" * 200 + SECOND), ("a.html", "<div>" * 10**6)], ids=range(2))
+@pytest.mark.parametrize(("name", "text"), [("a.md", ">" * 200 + SECOND), ("a.html", "<b><i>" * 10**6)], ids=range(2))
 def test_deep_nesting_is_refused(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     with pytest.raises(CBQGError, match="nested too deeply"):

@@ -12,7 +12,7 @@ from .blocks import Block, Document, Kind
 _MAX_NESTING = 100
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).enable("table").disable("inline")
 _INLINE = MarkdownIt("commonmark")
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)\n(?=[\w-]+ *[:=]).*?\n\1(?=\n|$)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?=[\w-]+ *[:=]).*?\n\1(?= *(?:\n|$))", re.DOTALL)
 _TITLE = re.compile(r"""^title *[:=] *["']?(.+?)["']?$""", re.MULTILINE)
 _MARKUP = re.compile(r"[*_`\[<\\&]|^ *>", re.MULTILINE)
 _QUOTE_MARKS = re.compile(r"^(?: *>)+", re.MULTILINE)

@@ -1,6 +1,7 @@
 """HTML."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,7 +22,9 @@ _INLINE = frozenset(
 )
 _KINDS = {"pre": Kind.CODE, "li": Kind.ITEM, "th": Kind.TABLE, "dt": Kind.ITEM}
 _KINDS |= {f"h{level}": Kind.HEADING for level in range(1, 7)}
-_CONTAINER_TAG = re.compile(r"<(/?)(?:div|span|table|ul|ol|section|blockquote)[\s>]", re.IGNORECASE)
+_TAG = re.compile(r"<(/?)([a-z][\w:-]*+)(?![^<>]{0,2000}/>)")
+# They are empty, or end where the next one starts.
+_NEVER_NESTED = frozenset("a area br col dd dt hr img input li link meta option p source td th tr wbr".split())
 _LINKED_SHARE = 0.8
 _MAX_NESTING = 5000
 
@@ -44,11 +47,17 @@ def read_webpage(html: str, source: str) -> Document:
 
 def _check_nesting(html: str, source: str) -> None:
     """Before parsing, which takes time in proportion to the square of the depth."""
-    depth = 0
-    for tag in _CONTAINER_TAG.finditer(html):
-        depth = max(0, depth - 1) if tag[1] else depth + 1
-        if depth > _MAX_NESTING:
-            raise CBQGError(f"{source} is nested too deeply; the limit is {_MAX_NESTING:,} levels.")
+    open_tags, counts = list[str](), Counter[str]()
+    for closes, name in (tag.groups() for tag in _TAG.finditer(html.lower())):
+        if closes and counts[name]:
+            still_open = counts[name] - 1
+            while counts[name] > still_open:
+                counts[open_tags.pop()] -= 1
+        elif not closes and name not in _NEVER_NESTED:
+            open_tags.append(name)
+            counts[name] += 1
+            if len(open_tags) > _MAX_NESTING:
+                raise CBQGError(f"{source} is nested too deeply; the limit is {_MAX_NESTING:,} levels.")
 
 
 def _blocks(page: LexborHTMLParser) -> Iterator[Block]:

@@ -74,6 +74,16 @@ class Review:
         return output, count
 
 
+def _value(name: str, cell: str) -> str | float | None:
+    """A spreadsheet may have saved a number with a decimal comma or point."""
+    if not cell or name not in _NUMBERS:
+        return cell or None
+    try:
+        return _NUMBERS[name](float(cell.replace(",", ".")))
+    except (ValueError, OverflowError):
+        raise ValueError(f"a record has {cell[:40]!r} as its {name}") from None
+
+
 def _read_questions(path: Path) -> list[Question]:
     columns = [Column("", [name], required=False) for name in _FIELDS]
     columns[2] = Column("", ["question"])
@@ -84,7 +94,7 @@ def _read_questions(path: Path) -> list[Question]:
             fields = dict(zip(_FIELDS, cells, strict=True))
             if missing := [name for name, cell in fields.items() if not cell and name not in _OPTIONAL]:
                 raise ValueError(f"record {len(questions) + 1} has no {missing[0]}")
-            values = {name: _NUMBERS.get(name, str)(cell) if cell else None for name, cell in fields.items()}
+            values = {name: _value(name, cell) for name, cell in fields.items()}
             questions.append(Question(**values))  # type: ignore[arg-type]
     except ValueError as error:
         cause = str(error).partition(" Add a header")[0].rstrip(".")
