@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import torch
+from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
 
@@ -14,6 +15,7 @@ from .modeling import CBQGModel
 
 ModelName = FileName
 MODEL_TYPES = ("bart", "cbqg")
+_FILES = ("config.json", "model.safetensors", "tokenizer.json", "vocab.json", "merges.txt")
 
 
 def load_model(
@@ -32,16 +34,21 @@ def load_model(
 def _load(name: str, dtype: torch.dtype, revision: str | None = None) -> tuple[CBQGModel, PreTrainedTokenizerBase]:
     if Path(name).exists() and not (Path(name) / "config.json").is_file():
         raise CBQGError(f"{name} is not a model: it has no config.json. If its training was stopped, run that again.")
+    # A pinned revision cannot change, so once it is here there is nothing to ask the Hub.
+    is_here = revision and all(
+        isinstance(try_to_load_from_cache(name, file, revision=revision), str) for file in _FILES
+    )
+    source = {"revision": revision, "local_files_only": bool(is_here)}
     try:
-        model_type = PreTrainedConfig.get_config_dict(name, revision=revision)[0].get("model_type")
+        model_type = PreTrainedConfig.get_config_dict(name, **source)[0].get("model_type")
         if model_type not in MODEL_TYPES:
             raise ValueError(f"its type is {model_type!r}, and only BART models are supported")
         model, report = CBQGModel.from_pretrained(
-            name, revision=revision, dtype=dtype, use_safetensors=True, output_loading_info=True
+            name, **source, dtype=dtype, use_safetensors=True, output_loading_info=True
         )
         if report["missing_keys"]:
             raise ValueError(f"{len(report['missing_keys'])} of its weights are missing")
-        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name, **source, trust_remote_code=False)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("its tokenizer files are missing")
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:

@@ -28,7 +28,9 @@ def adapt(base: CBQGModel) -> None:
     settings, weights = json.loads(SETTINGS.read_bytes()), load_file(WEIGHTS)
     for layer in {name.partition(".lora_")[0] for name in weights}:
         down, up = (weights[f"{layer}.lora_{half}.weight"].float() for half in "AB")
-        base.get_submodule(layer).weight.addmm_(up, down, alpha=settings["scale"])
+        weight = base.get_submodule(layer).weight
+        # Not in place: each page of the mapped file would be copied first.
+        weight.data = torch.addmm(weight, up, down, alpha=settings["scale"])
     base.config.update(settings["config"])
     base.generation_config.update(**settings["generation_config"])
     base.name_or_path = base.config.name_or_path = NAME

@@ -109,6 +109,10 @@ class Typer:
             return AnswerType(kind, False, kind in _PLACES)
         if head.ent_type_ == "ORG" and (_ORGANIZATION_WORD.search(name) or _is_founded_or_joined(head)):
             return AnswerType("organization")
+        if start and parts[start - 1].tag_ == "NN" and child(head, "det"):  # "The track One Tree Hill"
+            return AnswerType(parts[start - 1].lower_, False, is_place)
+        if len(parts) > 1 and _names_its_kind(head):
+            return AnswerType(head.lower_, False, is_place)
         kind = _ENTITY_KINDS.get(head.ent_type_) if head.dep_ == "pobj" else None
         is_place = is_place and head.dep_ == "pobj" and all(part.text.istitle() for part in parts)
         if not kind and _acts_as_people_do(head):
@@ -162,15 +166,26 @@ def _title(before: Sequence[Token], head: Token) -> str | None:
     return " ".join(token.lower_ for token in nouns) if is_title else None
 
 
+def _names_its_kind(head: Token) -> bool:
+    """As in "the Geneva Convention" and "Medusa Ransomware", but not "Mustang Panda"."""
+    word = head.lower_
+    if word.endswith("ware") or word in (*_OTHER_CLASSES, "group"):
+        return True
+    is_common = any(one.lexname() not in ("noun.person", "noun.animal") for one in senses(word, "n")[:1])
+    return is_common and head.text.istitle() and str(child(head, "det")).lower() == "the"
+
+
 def _is_modified_class(head: Token) -> bool:
     """Whether its modifiers, or the name or examples after it, pick out one of its kind."""
+    if any(is_name(one) or one.left_edge.is_quote for one in children(head, "appos")):
+        return True
     meanings = senses(head.lemma_.lower(), "n")
     if meanings and head.lemma_ not in _OTHER_CLASSES and meanings[0].lexname() not in _CLASS_FILES:
         return False
     if head.i and senses(f"{head.nbor(-1).lower_} {head.lemma_}", "n") and not any(map(is_name, head.subtree)):
         return False  # "Ice sheet" is one word to WordNet, and no kind of sheet.
     prepositions = {one.lower_ for one in children(head, "prep")}
-    if prepositions & {"as", "including", "like"} or any(map(is_name, children(head, "appos"))):
+    if prepositions & {"as", "including", "like"}:
         return True
     telling = [one for one in _modifiers(head) if one.lower_ not in UNINFORMATIVE and one.tag_ != "VBN"]
     return bool(telling) and not prepositions & {"of", "for"} and not child(head, "poss")

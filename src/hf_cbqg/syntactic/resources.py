@@ -22,7 +22,8 @@ def setup() -> None:
     if not importlib.util.find_spec(PARSER):
         done = subprocess.run([sys.executable, "-m", "spacy", "download", PARSER], capture_output=True, text=True)
         if done.returncode:
-            raise CBQGError(f"Cannot download {PARSER}: {done.stderr.strip().splitlines()[-1][:200]}")
+            cause = done.stderr.strip().rpartition("\n")[2].partition(": ")[0]
+            raise CBQGError(f"Cannot download {PARSER} ({cause}); for details, run: python -m spacy download {PARSER}")
         importlib.invalidate_caches()
     if _wordnet_folder() is None:
         try:
