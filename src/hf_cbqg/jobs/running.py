@@ -23,6 +23,7 @@ from .summary import Summary
 
 # Batches grow from this size, so that the first results come soon.
 _FIRST_BATCH = 128
+_MOST_READ_AHEAD = 16
 # A retriever's corpus has no use for these.
 _NO_CONTENT = (Kind.HEADING, Kind.NAVIGATION)
 
@@ -46,7 +47,7 @@ class Job:
         if self.journal:
             self.journal.check_same_job(self.settings)
         batches, first = self._batches(), list[list[Passage]]()
-        while not (first and _askable(first[-1])):
+        while not (first and _askable(first[-1])) and len(first) < _MOST_READ_AHEAD:
             if (batch := next(batches, None)) is None:
                 self.inputs.raise_faults()
                 reasons = f", only {self.summary.reasons}" if self.summary.left_out else ""
