@@ -50,8 +50,10 @@ def test_a_heading_gives_a_pronoun_its_meaning(tmp_path, generator):
     assert "router password" in found.question.lower()
 
 
+@pytest.mark.filterwarnings("error::UserWarning:peft")
 def test_training_continues_from_it_and_inherits_its_licence(tmp_path):
     splits = {"train": tiny.PAIRS[:4], "validation": tiny.PAIRS[4:5], "test": tiny.PAIRS[5:7]}
     hf_cbqg.train(splits, tmp_path, base="default", max_steps=1, lora=True, reconstruction=False, data_license="mit")
     assert hf_cbqg.load_generator(tmp_path)(COVID)[0]["question"].endswith("spread?")
+    assert '"base_model_name_or_path": null' in (tmp_path / "adapter" / "adapter_config.json").read_text()
     assert f"license: {packaged.LICENCE}" in (tmp_path / "README.md").read_text()

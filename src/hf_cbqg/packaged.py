@@ -33,4 +33,5 @@ def adapt(base: CBQGModel) -> None:
         weight.data = torch.addmm(weight, up, down, alpha=settings["scale"])
     base.config.update(settings["config"])
     base.generation_config.update(**settings["generation_config"])
-    base.name_or_path = base.config.name_or_path = NAME
+    # It is no longer the base model, and peft would look for any other name on the Hub.
+    base.name_or_path, base.config.name_or_path, base.is_packaged = None, "", True

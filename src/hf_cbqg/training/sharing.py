@@ -52,7 +52,7 @@ class SharingTrainer(Trainer):
         """What `model_card` needs to know of this run."""
         base = self.bart.name_or_path
         base_licence: str | None
-        if packaged.is_named_by(base):
+        if getattr(self.bart, "is_packaged", False):
             base, base_licence = packaged.BASE, packaged.LICENCE
         else:
             base_licence = card_licence(base, "model") if base else None
