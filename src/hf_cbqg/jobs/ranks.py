@@ -17,9 +17,9 @@ class Ranks:
     def __init__(self) -> None:
         self.count, self.is_first, self.device = 1, True, None
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
-            from accelerate import PartialState
+            from ..processes import join_processes
 
-            state = PartialState(cpu=not torch.accelerator.is_available())
+            state = join_processes()
             self.count, self.is_first, self.device = state.num_processes, state.is_main_process, str(state.device)
 
     def share(self, ask: Ask, batches: Sequence[Sequence[Passage]]) -> list[Results]:

@@ -25,6 +25,7 @@ from ..hub.card import write_card
 from ..hub.push import create_repository, push
 from ..loading import ModelName, load_model
 from ..modeling import CBQGModel
+from ..processes import join_processes
 from .arguments import DIRECTIONS, POOLINGS, POSITIVES, CBQGTrainingArguments
 from .run_folder import RunFolder
 from .stage import fit, stage_arguments
@@ -116,7 +117,7 @@ def train(
     if max_pairs and max_pairs < len(pairs["train"]):
         pairs["train"] = pairs["train"].select(range(max_pairs))
     pairs["train"].info.license = data_license or pairs["train"].info.license
-    ranks = PartialState(cpu=not torch.accelerator.is_available())
+    ranks = join_processes()
     settings |= {
         "base": _model_identity(base),
         "reconstructor": reconstructor and _model_identity(reconstructor),
