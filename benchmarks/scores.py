@@ -1,7 +1,6 @@
 """How well each candidate score tells a passage's own question from that of its most similar neighbour."""
 
 import argparse
-from collections import Counter
 
 import bm25s
 import numpy as np
@@ -53,7 +52,7 @@ if options.candidates:
         states = generator.model.get_encoder()(torch.tensor([tokens], device=generator.device)).last_hidden_state
         return torch.nn.functional.normalize(states[0].mean(0), dim=0).cpu()
 
-    vectors = {tokens: vector(tokens) for tokens in Counter(map(tuple, sources + targets))}
+    vectors = {tokens: vector(tokens) for tokens in set(map(tuple, sources + targets))}
     found["encoder similarity"] = np.array(
         [vectors[tuple(source)] @ vectors[tuple(target)] for source, target in zip(sources * 3, targets, strict=True)]
     )

@@ -53,6 +53,7 @@ class Inputs:
         self._items = list(distinct.values())
         self._is_one_file = len(self._items) == 1
         self._sizes = [item.stat().st_size if _is_file(item) else 0 for item in self._items]  # type: ignore[union-attr]
+        self._total_size = sum(self._sizes) if all(map(_is_file, self._items)) else 0
         self._bytes_read = 0
 
     def _expanded(self, item: Any, place: int) -> Iterable[Input]:
@@ -70,8 +71,8 @@ class Inputs:
                 path.stat()
             except OSError as error:
                 raise CBQGError(f"Cannot read {str(path)[:300]}: {error.strerror}.") from error
-        if str(path) != STANDARD_INPUT and path.is_file() and _file_ids([path]) & self._own:
-            return []  # As when a pattern such as *.jsonl matches the output.
+            if path.is_file() and _file_ids([path]) & self._own:
+                return []  # As when a pattern such as *.jsonl matches the output.
         if path.is_dir():
             return self._walk(path, set())
         if file_type(path) not in (*_TYPES, ""):
@@ -87,10 +88,10 @@ class Inputs:
             return
         for path in entries:
             # "~$" starts the lock file of a document that is open in Office.
-            if path.name.startswith((".", "~$")) or _file_ids([path]) & self._own:
+            if path.name.startswith((".", "~$")) or (ids := _file_ids([path])) & self._own:
                 continue
             if path.is_dir():
-                yield from [] if _file_ids([path]) & seen else self._walk(path, seen)
+                yield from [] if ids & seen else self._walk(path, seen)
             elif file_type(path) in _TYPES and (path.is_file() or not path.exists()):
                 yield path
             else:
@@ -109,8 +110,7 @@ class Inputs:
     @property
     def share_read(self) -> float | None:
         """A guess from the sizes of the files, if all inputs are files."""
-        is_known = all(map(_is_file, self._items)) and self._bytes_read
-        return self._bytes_read / sum(self._sizes) if is_known else None
+        return self._bytes_read / self._total_size if self._total_size and self._bytes_read else None
 
     def passages(self, unit: str | None) -> Iterator[Passage]:
         for item, size in zip(self._items, self._sizes, strict=True):

@@ -6,7 +6,7 @@ import datasets
 import evaluate
 
 from .intervals import summary
-from .rouge import ROUGE_NAMES, rouge_by_pair
+from .rouge import ROUGE_NAMES, mean_rouge, rouge_by_pair
 
 
 class Rouge(evaluate.Metric):
@@ -21,5 +21,5 @@ class Rouge(evaluate.Metric):
         )
 
     def _compute(self, predictions: list[str], references: list[str], with_intervals: bool = False) -> dict[str, Any]:
-        scores = summary(rouge_by_pair(list(predictions), list(references)), ROUGE_NAMES)
-        return scores if with_intervals else {name: scores[name] for name in ROUGE_NAMES}
+        texts = list(predictions), list(references)
+        return summary(rouge_by_pair(*texts), ROUGE_NAMES) if with_intervals else mean_rouge(*texts)

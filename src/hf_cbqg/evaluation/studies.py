@@ -7,6 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from .. import packaged
 from ..entries import FORMAT_VERSION, add_entry, read_entries
 from ..errors import CBQGError, first_line, require_count
 from ..folders import FileName, new_folder
@@ -54,7 +55,7 @@ def study(
             | dict(zip(SYSTEMS, questions, strict=True))
             for pair, order, *questions in zip(sample, orders, *written, strict=True)
         ]
-        names = {"model": Path(model or "default").name, "against": Path(against).name}
+        names = {"model": Path(model or packaged.NAME).name, "against": Path(against).name}
         content = {"format_version": FORMAT_VERSION, "systems": names, "items": rows}
         (folder / _ITEMS).write_text(json.dumps(content, indent=1), encoding="utf-8")
     return Path(output)

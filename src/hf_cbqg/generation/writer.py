@@ -127,10 +127,13 @@ class Writer:
         else:
             # A question that reaches the limit was cut off, unless the caller asked for that length.
             longest = settings.max_tokens - (search.get("max_new_tokens") is None)
-            pools = [self._candidates(found, longest, count if decoding == "beam" else None) for found in beams]
+            pools = [
+                self._candidates(found, longest, until_well_formed=decoding == "beam" and count == 1) for found in beams
+            ]
+            short = list(range(len(pools)))
             for number, (top_k, temperature) in enumerate(_SAMPLING_ROUNDS):
                 everyone = decoding == "best" and number == 0
-                short = [place for place, pool in enumerate(pools) if everyone or _wants_more(pool, count, number)]
+                short = [place for place in short if everyone or _wants_more(pools[place], count, number)]
                 sampling = Sampling(max(_SAMPLES, 2 * count), top_k, temperature, seed)
                 drawn = self._engine.sample([sources[place] for place in short], settings, sampling, batch_size)
                 for place, found in zip(short, drawn, strict=True):
@@ -139,15 +142,17 @@ class Writer:
         by_source = dict(zip(sources, results, strict=True))
         return [list(by_source.get(source, [])) for source in all_sources]
 
-    def _candidates(self, hypotheses: list[Hypothesis], longest: int, enough: int | None = None) -> list[Candidate]:
-        """Those that have any text. With `enough` at 1, only up to the first that is well formed."""
+    def _candidates(
+        self, hypotheses: list[Hypothesis], longest: int, until_well_formed: bool = False
+    ) -> list[Candidate]:
+        """Those that have any text."""
         candidates = []
         for hypothesis in hypotheses:
             if text := detokenize(self.tokenizer, hypothesis.tokens):
                 candidates.append(
                     Candidate(text, hypothesis, len(hypothesis.tokens) <= longest and is_well_formed(text))
                 )
-                if enough == 1 and candidates[-1].is_well_formed:
+                if until_well_formed and candidates[-1].is_well_formed:
                     break
         return candidates
 

@@ -9,10 +9,9 @@ from ..data.tables import read_table
 from ..entries import add_entry, read_entries
 from ..errors import CBQGError, require_choice
 from .outputs import FORMATS, SUFFIXES, Entry, open_output
-from .records import Question
+from .records import FIELDS, Question
 
 ACCEPTED, REJECTED, UNDECIDED = "accepted", "rejected", "undecided"
-_FIELDS = [field.name for field in dataclasses.fields(Question)]
 _NUMBERS = {"start": int, "end": int, "page": int, "score": float}
 _OPTIONAL = ("page", "section", "context")
 
@@ -85,13 +84,12 @@ def _value(name: str, cell: str) -> str | float | None:
 
 
 def _read_questions(path: Path) -> list[Question]:
-    columns = [Column("", [name], required=False) for name in _FIELDS]
-    columns[2] = Column("", ["question"])
+    columns = [Column("", [name], required=name == "question") for name in FIELDS]
     advice = "review a .jsonl, .csv or .parquet file that `cbqg generate` wrote"
     questions: list[Question] = []
     try:
         for _, cells in read_table(path, columns):
-            fields = dict(zip(_FIELDS, cells, strict=True))
+            fields = dict(zip(FIELDS, cells, strict=True))
             if missing := [name for name, cell in fields.items() if not cell and name not in _OPTIONAL]:
                 raise ValueError(f"record {len(questions) + 1} has no {missing[0]}")
             values = {name: _value(name, cell) for name, cell in fields.items()}

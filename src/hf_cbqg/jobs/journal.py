@@ -50,8 +50,7 @@ class Journal:
 
     def _earlier_settings(self) -> dict[str, Any] | None:
         with contextlib.suppress(OSError, ValueError), (self.folder / _LOG).open("rb") as file:
-            if (line := file.readline()).endswith(b"\n"):
-                return dict(json.loads(line))
+            return _read_entry(file)
         return None
 
     @contextlib.contextmanager
@@ -90,13 +89,19 @@ class Journal:
 
     def _next_entry(self) -> dict[str, Any] | None:
         start = self._file.tell()
-        with contextlib.suppress(ValueError):
-            if (line := self._file.readline()).endswith(b"\n"):
-                return dict(json.loads(line))
-        self._file.truncate(self._file.seek(start))
-        return None
+        if (entry := _read_entry(self._file)) is None:
+            self._file.truncate(self._file.seek(start))
+        return entry
 
     def _append(self, entry: dict[str, Any]) -> None:
         self._file.write(json.dumps(entry).encode() + b"\n")
         self._file.flush()
         os.fsync(self._file.fileno())
+
+
+def _read_entry(file: BinaryIO) -> dict[str, Any] | None:
+    """The next line, if it is whole."""
+    with contextlib.suppress(ValueError):
+        if (line := file.readline()).endswith(b"\n"):
+            return dict(json.loads(line))
+    return None

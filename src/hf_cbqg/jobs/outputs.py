@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import dataclasses
 import io
 import json
 import os
@@ -14,10 +13,9 @@ from typing import Any, NamedTuple
 from ..data import beir
 from ..data.formulas import for_spreadsheet
 from ..errors import CBQGError, require_choice
-from .records import Question
+from .records import FIELDS, Question
 
 STANDARD_OUTPUT = "-"
-_FIELDS = [field.name for field in dataclasses.fields(Question)]
 # The first format with a suffix is the one that it implies.
 SUFFIXES = {"jsonl": ".jsonl", "csv": ".csv", "parquet": ".parquet", "beir": None, "chat": ".jsonl", "anki": ".txt"}
 FORMATS = tuple(SUFFIXES)
@@ -135,7 +133,7 @@ def _csv(file: io.RawIOBase) -> Callable[[list[Question]], None]:
         return [for_spreadsheet(value) if isinstance(value, str) else value for value in vars(question).values()]
 
     file.write("\ufeff".encode())  # Without it, Excel does not read UTF-8.
-    _table(file, [_FIELDS])
+    _table(file, [FIELDS])
     return lambda questions: _table(file, map(cells, questions))
 
 
@@ -154,7 +152,7 @@ def _parquet(file: io.RawIOBase) -> Iterator[Callable[[list[Question]], None]]:
     from pyarrow import parquet
 
     types = {"start": "int64", "end": "int64", "page": "int64", "score": "float64"}
-    schema = pyarrow.schema([(name, types.get(name, "string")) for name in _FIELDS])
+    schema = pyarrow.schema([(name, types.get(name, "string")) for name in FIELDS])
     with parquet.ParquetWriter(file, schema) as writer:
         try:
             yield lambda questions: writer.write_table(pyarrow.Table.from_pylist(list(map(vars, questions)), schema))

@@ -48,6 +48,9 @@ class Question:
         return json.dumps(vars(self), allow_nan=False)
 
 
+FIELDS = [field.name for field in dataclasses.fields(Question)]
+
+
 def passage_id(passage: Passage) -> str:
     return _identifier(passage.source, passage.start, passage.text)
 

@@ -15,10 +15,10 @@ from .trees import NOUNS, Phrase, child, children, inner_noun, is_name
 # WordNet's hypernym is raised to the nearest of these.
 _EVERYDAY = {
     **{f"{word}.n.01": word.replace("_", " ") for word in """
-        city river lake sea ocean island continent planet mountain_peak desert language programming_language
+        city river lake sea ocean island continent planet desert language programming_language
         operating_system protocol algorithm company university war disease drug mineral bird fish insect animal tree
         fruit vegetable beverage sport religion musical_instrument vehicle weapon tool currency hormone protein vitamin
-        bacteria browser""".split()},
+        browser""".split()},
     "country.n.02": "country", "state.n.01": "state", "chemical_element.n.01": "element", "program.n.07": "program",
     "malevolent_program.n.01": "malicious program", "organization.n.01": "organization", "plant.n.02": "plant",
     "mountain_peak.n.01": "mountain", "bacteria.n.01": "bacterium", "organ.n.01": "organ", "food.n.02": "food",

@@ -8,7 +8,7 @@ from spacy.tokens import Token
 
 from .hypernyms import AnswerType
 from .simplification import Statement
-from .trees import NOUNS, Phrase, Word, child, children, is_name, is_plural, phrase
+from .trees import NOUNS, Phrase, Word, auxiliaries_of, child, children, is_name, is_plural, phrase
 
 _PLACE_PREPOSITIONS = ("in", "at", "on", "over", "to")
 _TIME_PREPOSITIONS = {"since": "since when", "until": "until when", "by": "by when", "for": "for how long"}
@@ -121,8 +121,7 @@ def _singular(finite: Word) -> Word | Verb:
 
 
 def _finite(statement: Statement) -> Word:
-    auxiliaries = (word for word in statement.helpers if isinstance(word, str) or word.dep_ in ("aux", "auxpass"))
-    return next(auxiliaries, statement.verb)
+    return next(iter(auxiliaries_of(statement.helpers)), statement.verb)
 
 
 def _place(words: Sequence[Word], word: Word) -> int:
@@ -158,7 +157,7 @@ def _active(statement: Statement, agent: AnswerType) -> list[Word | Verb] | None
 _Answer = tuple[str, Phrase, AnswerType, str, Sequence[Word]]
 
 
-def _answers(part: Phrase, statement: Statement, type_of: TypeOf, depth: int = 0) -> Iterator[_Answer]:
+def _answers(part: Phrase, statement: Statement, type_of: TypeOf) -> Iterator[_Answer]:
     """Each answer in a phrase of the verb, and what stays behind.
 
     Only these paths are followed, so nothing is taken out of a subject, a conjunct, a relative or adverbial clause, a
@@ -179,7 +178,7 @@ def _answers(part: Phrase, statement: Statement, type_of: TypeOf, depth: int = 0
         and child(head, "mark")
     ):
         yield "claim", part, AnswerType(), "what", []
-    elif head.dep_ in ("advcl", "xcomp") and not depth:
+    elif head.dep_ in ("advcl", "xcomp"):
         yield from _clause_answers(part, statement, type_of)
 
 
@@ -280,7 +279,7 @@ def _clause_answers(part: Phrase, statement: Statement, type_of: TypeOf) -> Iter
             yield "reason", part, AnswerType(), "why", []
         if head.dep_ == "xcomp" and not child(head, "conj") and not child(verb, "dobj"):
             for inner in (phrase(one) for one in children(head, "dobj")):
-                for role, answer, kind, words, _ in _answers(inner, statement, type_of, depth=1):
+                for role, answer, kind, words, _ in _answers(inner, statement, type_of):
                     yield role, answer, kind, words, part.without(inner).words
 
 

@@ -9,9 +9,9 @@ from .trees import (
     NOUNS,
     Phrase,
     Word,
+    auxiliaries_of,
     child,
     children,
-    is_apposition,
     is_aside,
     is_condition,
     is_name,
@@ -194,7 +194,7 @@ def _can_split(verb: Token, joined: Sequence[Token], helpers: Sequence[Word], ph
 
 def _shared_helpers(helpers: Sequence[Word], verb: Token, other: Token) -> list[Word]:
     """The longest run of the first verb's auxiliaries that the other verb can follow."""
-    shared = [word for word in helpers if isinstance(word, str) or word.dep_ in ("aux", "auxpass")]
+    shared = auxiliaries_of(helpers)
     own = children(other, "aux", "auxpass")
     if (own[0] if own else other).tag_ in ("VBZ", "MD") or (own and own[0].tag_ in _FINITE):
         return []
@@ -211,7 +211,7 @@ def _lemma(word: Word) -> str:
 
 def _has_tense(helpers: Sequence[Word], verb: Token) -> bool:
     """Whether the auxiliaries and the verb make one finite group."""
-    chain = [word for word in helpers if isinstance(word, str) or word.dep_ in ("aux", "auxpass")]
+    chain = auxiliaries_of(helpers)
     if not chain:
         return verb.tag_ in _FINITE
     if not isinstance(chain[0], str) and chain[0].tag_ not in _FINITE:
@@ -261,7 +261,7 @@ def _implied(statement: Statement) -> Iterator[Statement]:
             noun = phrase(token.head)
             # Only a name is sure to be what the modifier is about, and to mean something by itself.
             trust = statement.trust * (0.85 if is_name(token.head) or part is statement.subject else 0.5)
-            if token.dep_ == "appos" and is_apposition(token):
+            if token.dep_ == "appos":
                 other = phrase(token)
                 named, kind = (other, noun) if is_name(token) and not is_name(token.head) else (noun, other)
                 if child(kind.head, "det", "poss"):

@@ -16,6 +16,10 @@ CONDITIONS = frozenset(
 )
 _PAUSES = (",", "--", "-", "\u2013", "\u2014", ";", ":")
 _EXAMPLES = ("including", "such", "as", "like", "especially", "notably", "e.g.", "particularly")
+_PARTITIVES = frozenset(
+    """one set kind type sort piece variety range number series collection form pair couple lot suite version class
+    amount majority most much many""".split()
+)
 
 
 class Phrase(NamedTuple):
@@ -33,6 +37,10 @@ class Phrase(NamedTuple):
 
 def tokens_of(words: Iterable[Word]) -> list[Token]:
     return [word for word in words if not isinstance(word, str)]
+
+
+def auxiliaries_of(words: Iterable[Word]) -> list[Word]:
+    return [word for word in words if isinstance(word, str) or word.dep_ in ("aux", "auxpass")]
 
 
 def children(token: Token, *labels: str) -> list[Token]:
@@ -125,9 +133,3 @@ def inner_noun(head: Token) -> Token:
     of = child(head, "prep")
     inner = of and of.lower_ == "of" and child(of, "pobj")
     return inner_noun(inner) if inner and (head.lemma_.lower() in _PARTITIVES or head.pos_ in ("NUM", "PRON")) else head
-
-
-_PARTITIVES = frozenset(
-    """one set kind type sort piece variety range number series collection form pair couple lot suite version class
-    amount majority most much many""".split()
-)

@@ -61,8 +61,8 @@ def build(page: gradio.Blocks, review: Review) -> None:
         "outputs": [cards, wording, worded],
         "concurrency_id": "review",
         "trigger_mode": "multiple",
+        "show_progress": "hidden",
     }
-    in_turn["show_progress"] = "hidden"
 
     def pick(view: _View, event: gradio.EventData) -> _Shown:
         return _move(review, event.place - view.place, view)
