@@ -105,6 +105,48 @@ def test_a_workbook_with_a_title_numbers_and_several_sheets(tmp_path, caplog):
     assert "left out the sheet 'Old'" in caplog.text
 
 
+def test_an_answer_merged_beside_several_questions_belongs_to_each(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (
+        ["Q", "A", "Checked"],
+        [None, None, "by"],
+        ["Open?", "At nine."],
+        ["When?"],
+        ["Tall?", "Two rows."],
+        [],
+        ["Alone?"],
+    ):
+        book.active.append([None, *row])
+    for cells in "B1:B2", "C1:C2", "C3:C4", "B5:B6", "C5:C6":
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    found = [tuple(pair.values()) for pair in hf_cbqg.show(tmp_path / "a.xlsx")]
+    assert found == [("Open?", "At nine."), ("When?", "At nine."), ("Tall?", "Two rows.")]
+
+
+@pytest.mark.parametrize(
+    ("number", "code", "shown"),
+    [
+        (0.15, "0%", "15%"),
+        (-0.07125, "0.00%", "-7.13%"),
+        (1234.5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)', "$1,234.50"),
+        (20, "#,##0.00\\ [$€-407]", "20.00 €"),
+        (12.5, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$12.50"),
+        (7, "00000", "00007"),
+        (3, '0" days"', "3 days"),
+        (0.5, "# ?/?", "0.5"),
+        (12000, "0.00E+00", "12000"),
+    ],
+)
+def test_a_number_keeps_its_format(tmp_path, number, code, shown):
+    book = openpyxl.Workbook()
+    for row in [], [None, "Q", "A"], [], [None, "How much?", number]:
+        book.active.append(row)
+    book.active["C4"].number_format = code
+    book.save(tmp_path / "a.xlsx")
+    assert hf_cbqg.show(tmp_path / "a.xlsx") == [{"question": "How much?", "answer": shown}]
+
+
 def test_real_gooaq_rows_keep_only_the_snippets(real_data):
     for data in real_data / "native_gooaq", real_data / "native_gooaq" / "gooaq.jsonl":
         assert [pair["answer"][:20] for pair in hf_cbqg.show(data)] == ["The main differences", "Carbon dioxide compr"]

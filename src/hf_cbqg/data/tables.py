@@ -1,11 +1,9 @@
 """The wanted columns of a table file in any of the usual formats, all as text."""
 
 import csv
-import datetime
 import io
 import itertools
 import json
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,14 +11,12 @@ from typing import Any
 
 from ..errors import CBQGError, first_line
 from .columns import Column, Record, find_header, pick_cells, pick_columns
-from .files import MAX_FILE_BYTES, check_size, file_type, joined, opened, read_package, text_blocks
+from .files import MAX_FILE_BYTES, check_size, file_type, joined, opened, text_blocks
 from .formulas import from_spreadsheet
+from .workbooks import WORKBOOK_TYPES, workbook_cells
 
-logger = logging.getLogger(__name__)
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".json", ".jsonl", ".ndjson")
-TABLE_TYPES = (".csv", ".tsv", *_WORKBOOKS, *_JSON, ".parquet")
+TABLE_TYPES = (".csv", ".tsv", *WORKBOOK_TYPES, *_JSON, ".parquet")
 _WHOLE_OBJECT_LINE = re.compile(r"\s*\{.*\}[^\S\n]*\n\s*\{")
 # Numbers stay as they were written.
 _JSON_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
@@ -31,8 +27,8 @@ def read_table(
 ) -> Iterator[Record]:
     """The records, read as they are consumed. `any_size` lifts the size limit from the formats that can stream."""
     kind = file_type(path)
-    if kind in _WORKBOOKS:
-        return enumerate(_workbook_cells(path, columns), 1)
+    if kind in WORKBOOK_TYPES:
+        return enumerate(workbook_cells(path, columns), 1)
     if kind == ".parquet":
         return pick_columns(_parquet_rows(path, any_size), columns, str(path))
     # Excel's "Unicode Text" is a tab-separated .txt file.
@@ -79,42 +75,6 @@ def _parquet_rows(path: Path, any_size: bool) -> Iterator[dict[str, Any]]:
             raise CBQGError(f"{path} is not a whole Parquet file: {first_line(error)}.") from error
 
 
-def _workbook_cells(path: Path, columns: Sequence[Column]) -> list[list[str]]:
-    """The rows of every visible sheet that has the columns."""
-    import python_calamine as calamine
-
-    try:
-        book = calamine.CalamineWorkbook.from_filelike(read_package(path))
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
-        for name in sorted(set(book.sheet_names) - set(names)):
-            logger.warning("%s: left out the sheet %r, which is hidden.", path, name)
-        sheets = {
-            name: [
-                list(map(_as_shown, row)) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()
-            ]
-            for name in names
-        }
-    except calamine.CalamineError as error:
-        raise CBQGError(f"{path} is not a workbook that can be opened: {first_line(error)}.") from error
-    headers = {name: find_header(rows, columns) for name, rows in sheets.items() if rows}
-    most = max((named for named, _, _ in headers.values()), default=0)
-    cells: list[list[str]] = []
-    for name, (named, place, header) in headers.items():
-        if named == most:
-            cells += pick_cells(sheets[name][place + 1 :], header, columns, f"{path}, sheet {name!r},")
-        else:
-            logger.warning("%s: left out the sheet %r, which lacks the columns.", path, name)
-    return cells
-
-
-def _as_shown(cell: Any) -> str:
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    if isinstance(cell, float):
-        return f"{cell:.15g}"
-    return cell.isoformat(" ") if isinstance(cell, datetime.datetime) else str(cell)
-
-
 def _delimited_cells(first: str, blocks: Iterator[str], columns: Sequence[Column], path: Path) -> Iterator[list[str]]:
     csv.field_size_limit(MAX_FILE_BYTES)
     delimiters = ",;\t|" if file_type(path) == ".csv" else "\t,;|"
@@ -122,6 +82,7 @@ def _delimited_cells(first: str, blocks: Iterator[str], columns: Sequence[Column
     delimiter = max(delimiters, key=lambda mark: (headers[mark][0], -headers[mark][1], len(headers[mark][2])))
     _, place, header = headers[delimiter]
     reader = _reader(itertools.chain([first], blocks), delimiter, strict=True)
+    is_ours = "passage_id" in header  # In anyone else's file, a leading apostrophe is part of the text.
 
     def rows() -> Iterable[list[str]]:
         for row in itertools.islice(reader, place + 1, None):
@@ -130,7 +91,7 @@ def _delimited_cells(first: str, blocks: Iterator[str], columns: Sequence[Column
                     f"{path}, line {reader.line_num}, has more cells than the header; "
                     f"quote the cells that hold {delimiter!r}."
                 )
-            yield list(map(from_spreadsheet, row)) if "passage_id" in header else row
+            yield list(map(from_spreadsheet, row)) if is_ours else row
 
     try:
         yield from pick_cells(rows(), header, columns, str(path))
