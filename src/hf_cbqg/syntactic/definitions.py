@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from spacy.tokens import Token
 
-from .simplification import Statement, defined_kind
+from .clauses import Statement
+from .simplification import defined_kind
 from .trees import child, inner_noun, is_name
 
 # These say little without the noun before them: "malware family", "operating system".

@@ -11,6 +11,7 @@ from ..documents.asking import Asked
 from ..documents.passages import Passage
 from ..errors import require_choice
 from ..folders import FileName
+from .clauses import Statement
 from .definitions import definitions
 from .domain_model import DomainModel
 from .hypernyms import AnswerType, Typer
@@ -19,7 +20,7 @@ from .paraphrase import PARAPHRASES, Paraphraser
 from .parsing import Sentence, parse
 from .ranking import score
 from .resources import parser, wordnet
-from .simplification import Statement, statements
+from .simplification import statements
 from .trees import Phrase
 from .wording import question_text
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from spacy.tokens import Token
 
+from .clauses import Statement
 from .hypernyms import AnswerType
-from .simplification import Statement
 from .trees import NOUNS, Phrase, Word, auxiliaries_of, child, children, is_name, is_plural, phrase
 
 _PLACE_PREPOSITIONS = ("in", "at", "on", "over", "to")
@@ -27,20 +27,8 @@ _REPORTING = frozenset(
     """say state report claim find show estimate ensure assess believe argue suggest conclude note announce
     mean require""".split()
 )
-_CAUSATIVES = (
-    "enable",
-    "allow",
-    "permit",
-    "let",
-    "make",
-    "tell",
-    "force",
-    "cause",
-    "help",
-    "ask",
-    "instruct",
-    "require",
-)
+_CAUSATIVES = frozenset("enable allow permit let make tell force cause help ask instruct require".split())
+_PURPOSEFUL = frozenset("use design intend try attempt agree aim leverage utilize employ abuse".split())
 _TIME = re.compile(
     r"\b(?:1\d{3}|20\d\d)s?\b|\b(?:AD|BCE?|century|January|February|March|April|June|July|August|(?:Septem|Octo|Novem|Decem)ber)\b"
 )
@@ -259,19 +247,7 @@ def _clause_answers(part: Phrase, statement: Statement, type_of: TypeOf) -> Iter
         yield "means", part, AnswerType(), "how", []
     elif opening in ("to", "in") and str(child(head, "aux")).lower() == "to" and head.pos_ == "VERB":
         verb = head.head
-        if verb.lemma_ in (
-            "use",
-            "design",
-            "intend",
-            "try",
-            "attempt",
-            "agree",
-            "aim",
-            "leverage",
-            "utilize",
-            "employ",
-            "abuse",
-        ):
+        if verb.lemma_ in _PURPOSEFUL:
             yield "action", part, AnswerType(), "what", ["to", "do"]
         elif child(verb, "dobj", *(["nsubjpass"] if head.dep_ == "advcl" else [])) and not (
             statement.is_copular or _has_acting_object(verb)

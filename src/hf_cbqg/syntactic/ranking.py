@@ -117,15 +117,12 @@ def _openness_faults(draft: Draft, words: Sequence[Token]) -> Iterator[float]:
         names = sum(is_name(word) and word.dep_ != "compound" for word in telling)
         weight = len(telling) + names + any(word.ent_type_ == "DATE" for word in words)
         is_typed = kind.hypernym or kind.is_person
-        yield (
-            1.0
-            if weight >= 5
-            else 0.9
-            if weight == 4 and (is_typed or names)
-            else 0.8
-            if weight == 3 and names and is_typed
-            else _GRAVE
-        )
+        if weight == 4 and (is_typed or names):
+            yield 0.9
+        elif weight == 3 and names and is_typed:
+            yield 0.8
+        elif weight < 5:
+            yield _GRAVE
     is_alone = len(statement.phrases) == 1 and not statement.fixed and not isinstance(statement.verb, str)
     if draft.role == "object" and is_alone and draft.opening == "what" and draft.answer.head.dep_ == "dobj":
         yield _GRAVE if draft.answer.head.head.lemma_ in _WEAK_VERBS else 0.8
