@@ -5,9 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
-
-from datasets import Dataset, DatasetDict, DatasetInfo
+from typing import TYPE_CHECKING, Any
 
 from ..errors import CBQGError, require_choice
 from .columns import Column, Record, pick_columns
@@ -16,6 +14,9 @@ from .locating import locate
 from .public import Collection
 from .splitting import Pair, hold_out, pair_keys
 from .tables import read_table
+
+if TYPE_CHECKING:
+    from datasets import DatasetDict
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ _SPLIT = Column("", ("split", "fold"), required=False)
 
 def load_pairs(
     data: Any, *, question_column: str | None = None, answer_column: str | None = None, encoding: str | None = None
-) -> DatasetDict:
+) -> "DatasetDict":
     """The splits `train`, `validation` and `test`, each with the columns `question` and `answer`.
 
     Args:
@@ -36,6 +37,8 @@ def load_pairs(
         question_column: Its name, if it is none of the usual ones. Likewise `answer_column`.
         encoding: The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     """
+    from datasets import Dataset, DatasetDict, DatasetInfo  # Slow to import, and the other readers do without.
+
     collection = locate(data)
     splits = _completed(read_splits(collection, question_column, answer_column, encoding))
     homepage = f"https://huggingface.co/datasets/{collection.name}" if collection.name else ""

@@ -1,5 +1,6 @@
 """Measures that a vague or repeated question fails, each from 0 to 100 for a pair."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 
@@ -7,6 +8,9 @@ import bm25s
 import numpy as np
 
 from ..data.text import FUNCTION_WORDS, normalise, stems
+
+# On import the library sets its logger to DEBUG, whatever the application has chosen.
+logging.getLogger("bm25s").setLevel(logging.NOTSET)
 
 
 def retrieves_own(queries: Sequence[str], texts: Sequence[str]) -> np.ndarray:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import packaged
+from ..data.pairs import load_split
 from ..entries import FORMAT_VERSION, add_entry, read_entries
 from ..errors import CBQGError, first_line, require_count
 from ..folders import FileName, new_folder
@@ -38,8 +39,6 @@ def study(
     encoding: str | None = None,
 ) -> Path:
     """Write a sample of a split of `data`, with both models' questions, to the new folder `output` for raters."""
-    from ..data.pairs import load_split
-
     require_count("items", items)
     with new_folder(output) as folder:
         pairs = load_split(data, split, question_column=question_column, answer_column=answer_column, encoding=encoding)
