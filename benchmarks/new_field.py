@@ -22,7 +22,9 @@ with tempfile.TemporaryDirectory() as scratch:
     hf_cbqg.train(splits, work / "answerer", direction="answer", epochs=options.epochs)
     splits["validation"] = validation
     for name, base in ("continued", "default"), ("plain", "facebook/bart-base"):
-        hf_cbqg.train(splits, work / name, base=base, reconstructor=work / "answerer", epochs=options.epochs)
+        hf_cbqg.train(
+            splits, work / name, base=base, reconstructor=work / "answerer", recipe="paper", epochs=options.epochs
+        )
     report = hf_cbqg.evaluate(test, work / "continued", against=work / "plain", split="all")
 print(f"{len(test)} test pairs; untrained packaged model: {hf_cbqg.evaluate(test, split='all')['rougeL']:.1f}")
 for name, scores in ("--base default", report), ("from BART", report["against"]), ("difference", report["difference"]):

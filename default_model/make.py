@@ -70,7 +70,9 @@ def main():
     logging.getLogger("hf_cbqg").setLevel(logging.INFO)
     pairs = make_pairs(options.data)
     train_reconstructor(pairs, options.work / "reconstructor")
-    hf_cbqg.train(pairs, options.work / "generator", reconstructor=options.work / "reconstructor", **_SETTINGS)
+    hf_cbqg.train(
+        pairs, options.work / "generator", reconstructor=options.work / "reconstructor", recipe="paper", **_SETTINGS
+    )
     package(adapt_to_documentation(documentation_pairs(pairs), options.work))
 
 

@@ -93,6 +93,27 @@ def test_resuming_at_a_boundary(tmp_path, base, monkeypatch, lora, stop):
     assert_same_model(tmp_path / "resumed", tmp_path / "unbroken")
 
 
+def test_only_our_own_recipe_smooths_and_only_the_questions(tmp_path, base, monkeypatch):
+    used, fit = [], recipe.fit
+    monkeypatch.setattr(recipe, "fit", lambda *given: used.append(given[4].label_smoothing_factor) or fit(*given))
+    for number, options in enumerate([{}, {"recipe": "paper"}, {"direction": "answer"}]):
+        hf_cbqg.train(tiny.FAQ, tmp_path / str(number), base=base, max_steps=1, **options)
+    assert used == [0, 0.1, 0, 0, 0]
+
+
+def test_a_run_from_before_label_smoothing_goes_on_without_it(tmp_path, base, monkeypatch):
+    options = QUICK | {"base": base, "reconstruction": False}
+    hf_cbqg.train(tiny.FAQ, tmp_path / "paper", recipe="paper", **options)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(recipe, "fit", lambda *_: 1 / 0)
+        hf_cbqg.train(tiny.FAQ, tmp_path / "old", **options)
+    record = json.loads((path := tmp_path / "old" / "unfinished" / "training.json").read_text())
+    del record["settings"]["label_smoothing"]
+    path.write_text(json.dumps(record))
+    assert hf_cbqg.train(tiny.FAQ, tmp_path / "old", **options)["settings"]["label_smoothing"] == 0
+    assert_same_model(tmp_path / "old", tmp_path / "paper")
+
+
 def test_the_best_epoch_is_kept(tmp_path, base, monkeypatch):
     scores, snapshots = iter([10, 30, 20]), []
     monkeypatch.setattr(trainer, "mean_rouge", lambda *_: dict.fromkeys(ROUGE_NAMES, next(scores)))

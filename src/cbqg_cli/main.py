@@ -64,7 +64,7 @@ def train(
     reconstruction: Annotated[bool | None, Option(help="Use the reconstruction loss (default).")] = None,
     reconstructor: Annotated[str | None, Option(help="Reuse a model trained with --direction answer.")] = None,
     direction: Annotated[str, Option(help="What the model writes: question, or answer (plain loss).")] = "question",
-    recipe: Annotated[str | None, Option(help="paper: the paper's settings, whatever the defaults are.")] = None,
+    recipe: Annotated[str | None, Option(help="paper: the paper's settings, with no label smoothing.")] = None,
     data_license: Annotated[str | None, Option(help="The data's licence, such as cc-by-nc-4.0, for the card.")] = None,
     push_to: Annotated[str | None, Option(help="A Hub repository to upload the finished model to.")] = None,
     public: Public = False,

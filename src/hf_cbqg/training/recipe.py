@@ -34,6 +34,8 @@ logger = logging.getLogger(__name__)
 
 _LORA_LEARNING_RATE = 5e-4
 _FEW_TEST_PAIRS = 50
+# Our one change to the paper's recipe; docs/results.md has the trials.
+_QUESTION_LABEL_SMOOTHING = 0.1
 _PAPER: dict[str, Any] = {
     "learning_rate": 5e-5,
     "generation_weight": 1.0,
@@ -43,7 +45,6 @@ _PAPER: dict[str, Any] = {
     "contrastive_pooling": "first",
     "contrastive_temperature": 0.3,
     "gumbel_temperature": 1.0,
-    "label_smoothing_factor": 0.0,
     "max_answer_length": 256,
     "max_question_length": 128,
 }
@@ -89,16 +90,17 @@ def train(
         reconstruction: Whether to use the reconstruction loss; by default for a question generator.
         reconstructor: A model trained with `direction="answer"`, to use instead of training one.
         direction: What the model learns to write: "question" or "answer".
-        recipe: "paper" keeps to the paper's settings wherever no option says otherwise, whatever our defaults are.
+        recipe: "paper" keeps to the paper's settings wherever no option says otherwise: it has no label smoothing.
         data_license: The data's licence, for the card, if the data has no card that gives it.
         push_to: A Hub repository to upload the finished model to. A new one is private unless `public`.
 
     Returns:
         The run's record, as saved in `training.json`, and a few test `samples` if the run ended in this call.
     """
-    defaults = _defaults(recipe)
+    if recipe is not None:
+        require_choice("recipe", recipe, ("paper",))
     if learning_rate is None:
-        learning_rate = _LORA_LEARNING_RATE if lora else defaults["learning_rate"]
+        learning_rate = _LORA_LEARNING_RATE if lora else _PAPER["learning_rate"]
     settings: dict[str, Any] = {
         "direction": direction,
         "recipe": recipe,
@@ -124,7 +126,8 @@ def train(
         "data": _data_identity(pairs),
         "processes": ranks.num_processes,
     }
-    run = RunFolder(Path(output), settings)
+    smoothing = _QUESTION_LABEL_SMOOTHING if recipe is None and direction == "question" else 0.0
+    run = RunFolder(Path(output), settings, defaults={"label_smoothing": smoothing})
     if record := run.finished_record():
         logger.info("%s already holds this run, finished.", output)
     else:
@@ -132,7 +135,7 @@ def train(
         _check_models(base, reconstructor)
         if push_to and ranks.is_main_process:
             create_repository(push_to, "model", public)
-        record = _run(run, base, reconstructor, pairs, settings)
+        record = _run(run, base, reconstructor, pairs, run.settings)
     if push_to and ranks.is_main_process:
         logger.info("Pushed to %s", push(output, push_to, public=public))
     return record
@@ -156,13 +159,6 @@ def _run(
             write_card(run.path, facts | {"scores": test, "split": "test"})
             record = run.finish(results) | {"samples": samples}
         return broadcast_object_list([record])[0]
-
-
-def _defaults(recipe: str | None) -> dict[str, Any]:
-    if recipe is None:
-        return {name: getattr(CBQGTrainingArguments, name) for name in _PAPER}
-    require_choice("recipe", recipe, ("paper",))
-    return dict(_PAPER)
 
 
 def _check(settings: dict[str, Any], max_pairs: int | None, reconstructor: ModelName | None) -> None:
@@ -211,7 +207,10 @@ def _data_identity(pairs: DatasetDict) -> str:
 
 
 def _arguments(folder: Path, best_by: str, model: CBQGModel, settings: dict[str, Any]) -> CBQGTrainingArguments:
-    method = _defaults(settings["recipe"]) | {"learning_rate": settings["learning_rate"]}
+    method = _PAPER | {
+        "learning_rate": settings["learning_rate"],
+        "label_smoothing_factor": settings["label_smoothing"],
+    }
     method["contrastive_pooling"] = settings["pooling"] or method["contrastive_pooling"]
     if settings["contrastive"] == "none":
         method["contrastive_weight"] = 0.0
@@ -239,7 +238,12 @@ def _train_reconstructor(work: Path, base: ModelName, pairs: DatasetDict, settin
     if not finished.exists():
         # The packaged model has learnt the other direction.
         model, tokenizer = load_model(packaged.BASE if packaged.is_named_by(base) else base, "cpu")
-        plain = settings | {"direction": "answer", "contrastive": "none", "reconstruction": False}
+        plain = settings | {
+            "direction": "answer",
+            "contrastive": "none",
+            "reconstruction": False,
+            "label_smoothing": 0.0,
+        }
         trainer = fit(
             "Reconstructor", model, tokenizer, pairs, _arguments(stage, "loss", model, plain), settings["lora"]
         )

@@ -16,13 +16,16 @@ from ..errors import CBQGError
 RECORD_NAME = "training.json"
 FORMAT_VERSION = 1
 _WORK_NAME = "unfinished"
+# What applied in the releases that did not yet record these.
+_UNRECORDED = {"label_smoothing": 0.0}
 
 
 class RunFolder:
-    """`path`, for the run with these `settings` and no other."""
+    """`path`, for the run with the `chosen` settings and no other. A run keeps the `defaults` that it began with."""
 
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
-        self.path, self.work, self._settings = path, path.absolute() / _WORK_NAME, settings
+    def __init__(self, path: Path, chosen: dict[str, Any], defaults: dict[str, Any]) -> None:
+        self.path, self.work = path, path.absolute() / _WORK_NAME
+        self._chosen, self.settings = chosen, chosen | defaults
 
     def finished_record(self) -> dict[str, Any] | None:
         """The record of this run if it is finished. Raises if the folder holds anything but this run."""
@@ -30,6 +33,7 @@ class RunFolder:
             if file.is_file():
                 record = _read_json(file)
                 self._check_same_run(record)
+                self.settings |= _UNRECORDED | record["settings"]
                 return record if file.parent == self.path else None
         # A run killed before it wrote its settings leaves only a lock and a draft.
         leftovers = {self.work, self.work / "lock", self.work / f"{RECORD_NAME}.draft"}
@@ -41,7 +45,7 @@ class RunFolder:
         if record.get("format_version") != FORMAT_VERSION:
             raise CBQGError(f"{self.path} holds a {RECORD_NAME} that this version did not write; name another output.")
         earlier = record["settings"]
-        if changed := [name for name, value in self._settings.items() if earlier.get(name) != value]:
+        if changed := [name for name, value in self._chosen.items() if earlier.get(name) != value]:
             differences = ", ".join(f"{name} was {earlier.get(name)!r}" for name in changed)
             raise CBQGError(f"{self.path} holds a different run ({differences}); name another output, or delete it.")
 
@@ -70,7 +74,7 @@ class RunFolder:
         return self._write_record(self.path, results)
 
     def _write_record(self, folder: Path, results: dict[str, Any]) -> dict[str, Any]:
-        record = {"format_version": FORMAT_VERSION, "settings": self._settings, **results}
+        record = {"format_version": FORMAT_VERSION, "settings": self.settings, **results}
         draft = self.work / f"{RECORD_NAME}.draft"
         draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
         draft.replace(folder / RECORD_NAME)
