@@ -135,8 +135,14 @@ def test_the_order_is_the_decoders_unless_a_question_is_unrelated():
 
 def test_consensus_prefers_what_most_candidates_say():
     texts = ["Who is she?", "How do I reset the router?", "How do I reset a modem?", "Can I reset the router?"]
-    ranked = choosing.by_consensus([choosing.Candidate(text, None, True) for text in texts], [0.5] * 4)
+    ranked = choosing.by_consensus([choosing.Candidate(text, None, True) for text in texts], "Hold the button.")
     assert (ranked[0].text, ranked[-1].text) == (texts[1], texts[0])
+
+
+@pytest.mark.parametrize("device", ["router", "modem"])
+def test_consensus_prefers_the_words_of_the_passage(device):
+    candidates = [choosing.Candidate(f"How do I reset the {name}?", None, True) for name in ("router", "modem")]
+    assert device in choosing.by_consensus(candidates, f"{device.title()}s have a button.")[0].text
 
 
 @pytest.mark.parametrize(

@@ -11,13 +11,13 @@ import numpy as np
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 
-from ..data.text import normalise, stems, without_near_duplicates
+from ..data.text import FUNCTION_WORDS, normalise, stems, without_near_duplicates
 from .beam_search import Hypothesis
 
 # The score of a question that its text makes no likelier.
 UNRELATED = 0.5
-# Chosen on validation pairs: with less, the consensus is vaguer than the best beam.
-_SCORE_WEIGHT = 0.4
+# Chosen on validation pairs: without it, the consensus is vaguer, and more often about something else.
+_WORD_WEIGHT = 0.01
 
 # "the the", "to reset to reset", "between cats and cats?"
 _LOOP = re.compile(
@@ -69,11 +69,13 @@ def ranked(candidates: Sequence[Candidate], scores: Sequence[float]) -> list[tup
     return [(candidates[place].text, score) for place, score in zip(places, capped, strict=True)]
 
 
-def by_consensus(candidates: Sequence[Candidate], scores: Sequence[float]) -> list[Candidate]:
-    """Best first, by mean ROUGE-L to the other candidates, plus a share of the score against vagueness."""
+def by_consensus(candidates: Sequence[Candidate], source: str) -> list[Candidate]:
+    """Best first, by mean ROUGE-L to the others. Each content word adds a little if `source` has it, or else costs."""
     if len(candidates) < 2:
         return list(candidates)
     words = [stems(candidate.text) for candidate in candidates]
     # On lists of words, this similarity is ROUGE-L's F1.
     agreement = (cdist(words, words, scorer=Indel.normalized_similarity).sum(1) - 1) / (len(words) - 1)
-    return [candidates[place] for place in np.argsort(-agreement - _SCORE_WEIGHT * np.array(scores), stable=True)]
+    known = set(stems(source))
+    support = np.array([sum(1 if word in known else -1 for word in set(own) - FUNCTION_WORDS) for own in words])
+    return [candidates[place] for place in np.argsort(-agreement - _WORD_WEIGHT * support, stable=True)]

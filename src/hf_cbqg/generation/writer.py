@@ -24,7 +24,7 @@ MOST_RESULTS = 100
 # Texts sorted by length together. More gives less padding, fewer gives results sooner.
 WINDOW = 1024
 _SAMPLED_WEIGHTS = 32
-_SAMPLES = 24
+_SAMPLES, _CONSENSUS_SAMPLES = 24, 48
 # Top-k and temperature. The first round is that of "best"; a text that is still short of questions gets the next.
 _SAMPLING_ROUNDS = ((10, 0.8), (20, 1.0), (40, 1.2))
 
@@ -134,11 +134,13 @@ class Writer:
             for number, (top_k, temperature) in enumerate(_SAMPLING_ROUNDS):
                 everyone = decoding == "best" and number == 0
                 short = [place for place in short if everyone or _wants_more(pools[place], count, number)]
-                sampling = Sampling(max(_SAMPLES, 2 * count), top_k, temperature, seed)
+                sampling = Sampling(
+                    max(_CONSENSUS_SAMPLES if everyone else _SAMPLES, 2 * count), top_k, temperature, seed
+                )
                 drawn = self._engine.sample([sources[place] for place in short], settings, sampling, batch_size)
                 for place, found in zip(short, drawn, strict=True):
                     pools[place] += self._candidates(found if everyone else _likeliest_first(found), longest)
-            results = self._choose(pools, count, decoding, settings)
+            results = self._choose(sources, pools, count, decoding, settings)
         by_source = dict(zip(sources, results, strict=True))
         return [list(by_source.get(source, [])) for source in all_sources]
 
@@ -157,23 +159,23 @@ class Writer:
         return candidates
 
     def _choose(
-        self, pools: list[list[Candidate]], count: int, decoding: str, settings: SearchSettings
+        self,
+        sources: list[tuple[int, ...]],
+        pools: list[list[Candidate]],
+        count: int,
+        decoding: str,
+        settings: SearchSettings,
     ) -> list[Ranked]:
-        if decoding == "best":
-            usable = [[one for one in pool if one.is_well_formed] for pool in pools]
-            chosen = [distinct(by_consensus(*scored), count) for scored in self._scored(usable, settings)]
-        else:
-            chosen = [distinct(pool, count) for pool in pools]
+        chosen = []
+        for source, pool in zip(sources, pools, strict=True):
+            if decoding == "best":
+                pool = by_consensus([one for one in pool if one.is_well_formed], detokenize(self.tokenizer, source))
+            chosen.append(distinct(pool, count))
+        scores = iter(self._specificities([one.hypothesis for found in chosen for one in found], settings))
         return [
-            ranked(*scored) or [(one.text, 0.0) for one in pool[:1]]
-            for pool, scored in zip(pools, self._scored(chosen, settings), strict=True)
+            ranked(found, [next(scores) for _ in found]) or [(one.text, 0.0) for one in pool[:1]]
+            for pool, found in zip(pools, chosen, strict=True)
         ]
-
-    def _scored(
-        self, pools: list[list[Candidate]], settings: SearchSettings
-    ) -> list[tuple[list[Candidate], list[float]]]:
-        scores = iter(self._specificities([one.hypothesis for pool in pools for one in pool], settings))
-        return [(pool, [next(scores) for _ in pool]) for pool in pools]
 
     def _specificities(self, hypotheses: list[Hypothesis], settings: SearchSettings) -> list[float]:
         targets = [hypothesis.tokens for hypothesis in hypotheses]
