@@ -1,4 +1,4 @@
-"""The paper's ablation: what each loss adds. Runs that already have a result are skipped."""
+"""The paper's ablation, and our own recipe beside it. Runs that already have a result are skipped."""
 
 import functools
 
@@ -9,18 +9,19 @@ import hf_cbqg
 VARIANTS = {
     "plain": {"contrastive": "none", "reconstruction": False},
     "question+reconstruction": {"contrastive": "question", "reconstruction": True},
+    "label-smoothing": {"contrastive": "none", "reconstruction": False, "recipe": None},
     "dropout": {"contrastive": "dropout", "reconstruction": False},
     "question": {"contrastive": "question", "reconstruction": False},
     "dropout+reconstruction": {"contrastive": "dropout", "reconstruction": True},
 }
-MAIN_VARIANTS = list(VARIANTS)[:2]
-# The shared reconstructor is scored on only so many pairs, as writing whole answers is slow.
-RECONSTRUCTOR_CHECKS = 50
+MAIN_VARIANTS = list(VARIANTS)[:3]
+PAPERS_GAINS = {"dropout": 0.35, "question": 0.25, "dropout+reconstruction": 0.74, "question+reconstruction": 0.9}
 
 parser = experiments.argument_parser(__doc__)
-parser.add_argument("--other-seeds", type=int, help="Seeds for all but plain and the full method; by default --seeds.")
+parser.add_argument("--other-seeds", type=int, help="Seeds for the variants after the first three; by default --seeds.")
 parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
-parser.add_argument("--best", action="store_true", help="Score plain and the full method with --decoding best too.")
+parser.add_argument("--best", action="store_true", help="Score the first three variants with --decoding best too.")
+parser.add_argument("--plot", help="An image file for the gains, beside the paper's; needs the plot extra.")
 options = parser.parse_args()
 
 pairs = hf_cbqg.load_pairs(options.data)
@@ -32,9 +33,10 @@ def run(name, seed, decoding):
     variant, folder = VARIANTS[name], options.work / f"{name}-{seed}"
     reconstructor = options.work / "reconstructor" if variant["reconstruction"] else None
     if reconstructor:
-        few = {split: pairs[split].to_list()[:RECONSTRUCTOR_CHECKS] for split in ("validation", "test")}
-        hf_cbqg.train({**pairs, **few}, reconstructor, direction="answer", **recipe)
-    hf_cbqg.train(pairs, folder, seed=seed, reconstructor=reconstructor, **recipe, **variant)
+        hf_cbqg.train(experiments.shortened(pairs, "validation", "test"), reconstructor, direction="answer", **recipe)
+    hf_cbqg.train(
+        experiments.shortened(pairs, "test"), folder, seed=seed, reconstructor=reconstructor, **recipe | variant
+    )
     return experiments.measure(folder, pairs["test"].to_list(), decoding=decoding)
 
 
@@ -48,4 +50,6 @@ for seed in range(1, options.seeds + 1):
                     options, f"{name}-{seed}-{decoding}", settings, functools.partial(run, name, seed, decoding)
                 )
                 rows.setdefault(name if decoding == "beam" else f"{name}, best", []).append(scores)
-experiments.print_table(rows, "plain")
+gains = experiments.print_table(rows, "plain")
+if options.plot:
+    experiments.plot_gains(gains, PAPERS_GAINS, options.plot)

@@ -35,6 +35,11 @@ def shared_settings(options, *data):
     return {"base": Path(options.base).name, "epochs": options.epochs, "max_pairs": options.max_pairs, "data": digest}
 
 
+def shortened(pairs, *splits):
+    """`pairs` with only a few in `splits`, so that `train` spends no time on scores that no table shows."""
+    return {**pairs, **{split: pairs[split].to_list()[:50] for split in splits}}
+
+
 def result(options, name, settings, run):
     """Each measure of each test pair, from the file of an earlier run or else from `run()`."""
     path = options.results / f"{name}.json"
@@ -68,7 +73,11 @@ def measure(model, pairs, direction="question", decoding="beam"):
 
 
 def print_table(rows, baseline):
-    """`rows` has each system's runs. The intervals resample the test pairs, after averaging over the seeds."""
+    """`rows` has each system's runs. The intervals resample the test pairs, after averaging over the seeds.
+
+    Returns each system's gain in ROUGE-L over `baseline`, with the ends of its interval.
+    """
+    gains = {}
     rows = {name: [run for run in runs if run is not None] for name, runs in rows.items()}
     print(
         "| system | seeds | "
@@ -82,5 +91,25 @@ def print_table(rows, baseline):
             by_pair, gain = np.mean(runs, axis=0), ""
             if name != baseline and rows[baseline]:
                 change = summary(by_pair - np.mean(rows[baseline], axis=0), MEASURES)
-                gain = "{:+.2f} ({:+.2f} to {:+.2f})".format(change["rougeL"], *change["intervals"]["rougeL"])
+                gains[name] = change["rougeL"], *change["intervals"]["rougeL"]
+                gain = "{:+.2f} ({:+.2f} to {:+.2f})".format(*gains[name])
             print(f"| {name} | {len(runs)} | " + " | ".join(f"{mean:.2f}" for mean in by_pair.mean(0)) + f" | {gain} |")
+    return gains
+
+
+def plot_gains(gains, paper, path):
+    """Our gains with their intervals, beside the paper's where it has them."""
+    from matplotlib.figure import Figure
+
+    names = list(dict.fromkeys([*paper, *gains]))
+    figure = Figure(figsize=(7, 1.3 + 0.35 * len(names)), layout="constrained")
+    axes = figure.subplots()
+    means, lows, highs = np.array(list(gains.values())).reshape(-1, 3).T
+    places = list(map(names.index, gains))
+    axes.errorbar(means, places, xerr=[means - lows, highs - means], fmt="o", label="here, with 95% interval")
+    axes.plot(list(paper.values()), range(len(paper)), "x", label="the paper, on WikiCQA")
+    axes.axvline(0, color="grey", linewidth=0.8)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="ROUGE-L above plain fine-tuning with 4 beams", ylim=(len(names) - 0.5, -0.5))
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    figure.savefig(path, dpi=110)

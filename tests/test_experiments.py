@@ -10,9 +10,10 @@ def test_the_ablation_keeps_its_results_and_does_not_repeat_a_run(tmp_path, base
     command += "--base", base, "--epochs", 1, "--seeds", 2, "--other-seeds", 1, "--best"
     table = python(*command).stdout
     rows = [line.split(" | ")[:2] for line in table.splitlines()[2:]]
-    assert [seeds for _, seeds in rows] == list("2222111")
+    assert [seeds for _, seeds in rows] == list("222222111")
     shutil.rmtree(tmp_path / "w")
-    assert python(*command).stdout == table
+    assert python(*command, "--plot", tmp_path / "gains.svg").stdout == table
+    assert "question+reconstruction, best" in (tmp_path / "gains.svg").read_text()
     assert not (tmp_path / "w").exists()
     assert "other settings" in python(*command, "--epochs", 2, check=False).stderr
 
@@ -23,3 +24,19 @@ def test_the_synthetic_data_experiment_scores_four_systems(tmp_path, base, memor
         *command, "--base", base, "--model", memoriser, "--text", tiny.FAQ, "--epochs", 1, "--seeds", 1
     ).stdout
     assert all(f"| {system} | 1 |" in table for system in ("BART", "synthetic", "real", "synthetic+real"))
+
+
+def test_each_improvement_trains_another_model_than_the_plain_one(tmp_path, base, memoriser, python):
+    command = (
+        tiny.ROOT / "examples" / "improvements.py",
+        tiny.FAQ,
+        "--results",
+        tmp_path / "r",
+        "--work",
+        tmp_path / "w",
+    )
+    table = python(
+        *command, "--base", memoriser, "--epochs", 2, "--seeds", 1, "--max-pairs", 20, "--reconstructor", base
+    ).stdout
+    weights = {path.read_bytes() for path in tmp_path.glob("w/*/model.safetensors")}
+    assert len(weights) == len(table.splitlines()[2:]) == len(list(tmp_path.glob("r/*.json"))) > 1
