@@ -1,5 +1,6 @@
 """The paper's experiments, at tiny size."""
 
+import json
 import shutil
 
 import tiny
@@ -20,10 +21,12 @@ def test_the_ablation_keeps_its_results_and_does_not_repeat_a_run(tmp_path, base
 
 def test_the_synthetic_data_experiment_scores_four_systems(tmp_path, base, memoriser, python):
     command = tiny.ROOT / "examples" / "synthetic.py", tiny.FAQ, "--results", tmp_path / "r", "--work", tmp_path / "w"
-    table = python(
-        *command, "--base", base, "--model", memoriser, "--text", tiny.FAQ, "--epochs", 1, "--seeds", 1
-    ).stdout
-    assert all(f"| {system} | 1 |" in table for system in ("BART", "synthetic", "real", "synthetic+real"))
+    command += "--base", base, "--model", memoriser, "--text", "unused", "--epochs", 1, "--seeds", 1
+    assert "needs a --max-pairs" in python(*command, check=False).stderr
+    unseen = shutil.copy(tiny.FAQ, tmp_path / "other.csv")
+    table = python(*command, "--max-pairs", 10, "--unseen", unseen, "--test-pairs", 30).stdout
+    assert all(table.count(f"| {system} | 1 |") == 2 for system in ("BART", "synthetic", "real", "synthetic+real"))
+    assert len(json.loads((tmp_path / "r" / "other-real-1.json").read_text())["by_pair"][0]) == 30
 
 
 def test_each_improvement_trains_another_model_than_the_plain_one(tmp_path, base, memoriser, python):
