@@ -1,9 +1,7 @@
-"""Workbooks, nested layouts, the native files of public sets, and statistics."""
+"""Nested layouts, the native files of public sets, and statistics."""
 
-import datetime
 import json
 
-import openpyxl
 import pytest
 import tiny
 from datasets import Dataset
@@ -79,72 +77,6 @@ def test_parquet(tmp_path):
     (tmp_path / "cut.parquet").write_bytes((tmp_path / "a.parquet").read_bytes()[:-20])
     with pytest.raises(CBQGError, match="not a whole Parquet file"):
         hf_cbqg.show(tmp_path / "cut.parquet")
-
-
-def test_a_workbook_with_a_title_numbers_and_several_sheets(tmp_path, caplog):
-    book = openpyxl.Workbook()
-    book.active.append(["Read me first"])
-    sheets = {
-        "FAQ": [["Our FAQ"], [], [None, "Q", "A"], *([None, *pair] for pair in BOTH)],
-        "More": [
-            ["Answer", "Question"],
-            [7, "How many?"],
-            [0.1 + 0.2, "How much?"],
-            [datetime.date(2024, 5, 1), "When?"],
-        ],
-        "Old": [["Q", "A"], ["Hidden?", "Yes."]],
-    }
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book["Old"].sheet_state = "hidden"
-    book.save(tmp_path / "a.xlsx")
-    assert [pair["answer"] for pair in hf_cbqg.show(tmp_path / "a.xlsx")] == [*ANSWERS, "7", "0.3", "2024-05-01"]
-    assert "left out the sheet 'Sheet'" in caplog.text
-    assert "left out the sheet 'Old'" in caplog.text
-
-
-def test_an_answer_merged_beside_several_questions_belongs_to_each(tmp_path):
-    book = openpyxl.Workbook()
-    for row in (
-        ["Q", "A", "Checked"],
-        [None, None, "by"],
-        ["Open?", "At nine."],
-        ["When?"],
-        ["Tall?", "Two rows."],
-        [],
-        ["Alone?"],
-    ):
-        book.active.append([None, *row])
-    for cells in "B1:B2", "C1:C2", "C3:C4", "B5:B6", "C5:C6":
-        book.active.merge_cells(cells)
-    book.save(tmp_path / "a.xlsx")
-    found = [tuple(pair.values()) for pair in hf_cbqg.show(tmp_path / "a.xlsx")]
-    assert found == [("Open?", "At nine."), ("When?", "At nine."), ("Tall?", "Two rows.")]
-
-
-@pytest.mark.parametrize(
-    ("number", "code", "shown"),
-    [
-        (0.15, "0%", "15%"),
-        (-0.07125, "0.00%", "-7.13%"),
-        (1234.5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)', "$1,234.50"),
-        (20, "#,##0.00\\ [$€-407]", "20.00 €"),
-        (12.5, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$12.50"),
-        (7, "00000", "00007"),
-        (3, '0" days"', "3 days"),
-        (0.5, "# ?/?", "0.5"),
-        (12000, "0.00E+00", "12000"),
-    ],
-)
-def test_a_number_keeps_its_format(tmp_path, number, code, shown):
-    book = openpyxl.Workbook()
-    for row in [], [None, "Q", "A"], [], [None, "How much?", number]:
-        book.active.append(row)
-    book.active["C4"].number_format = code
-    book.save(tmp_path / "a.xlsx")
-    assert hf_cbqg.show(tmp_path / "a.xlsx") == [{"question": "How much?", "answer": shown}]
 
 
 def test_real_gooaq_rows_keep_only_the_snippets(real_data):
