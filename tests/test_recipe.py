@@ -186,8 +186,9 @@ def test_bad_options_leave_nothing_behind(tmp_path, base, options, message):
     assert not (tmp_path / "out").exists()
 
 
-def test_the_papers_recipe_does_not_follow_the_defaults(tmp_path, base, monkeypatch):
+def test_the_papers_recipe_follows_an_option_but_not_the_trainers_defaults(tmp_path, base, monkeypatch):
     monkeypatch.setattr(hf_cbqg.CBQGTrainingArguments, "contrastive_pooling", "mean")
-    for name, pooling in (None, "mean"), ("paper", "first"):
-        hf_cbqg.train(tiny.FAQ, tmp_path / pooling, base=base, max_steps=1, reconstruction=False, recipe=name)
+    options = {"base": base, "max_steps": 1, "reconstruction": False, "recipe": "paper"}
+    for given, pooling in ("mean", "mean"), (None, "first"):
+        hf_cbqg.train(tiny.FAQ, tmp_path / pooling, pooling=given, **options)
         assert f"| contrastive_pooling | {pooling} |" in (tmp_path / pooling / "README.md").read_text()
