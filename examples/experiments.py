@@ -73,12 +73,12 @@ def measure(model, pairs, direction="question", decoding="beam"):
 
 
 def print_table(rows, baseline):
-    """`rows` has each system's runs. The intervals resample the test pairs, after averaging over the seeds.
+    """`rows` has each system's runs by seed, with None for a missing one.
 
-    Returns each system's gain in ROUGE-L over `baseline`, with the ends of its interval.
+    Returns each system's gain in ROUGE-L over `baseline` on the seeds that both have, with the ends of its interval.
+    That resamples the test pairs, after averaging over the seeds.
     """
     gains = {}
-    rows = {name: [run for run in runs if run is not None] for name, runs in rows.items()}
     print(
         "| system | seeds | "
         + " | ".join(MEASURES)
@@ -87,13 +87,15 @@ def print_table(rows, baseline):
         + "|"
     )
     for name, runs in rows.items():
-        if runs:
-            by_pair, gain = np.mean(runs, axis=0), ""
-            if name != baseline and rows[baseline]:
-                change = summary(by_pair - np.mean(rows[baseline], axis=0), MEASURES)
+        if done := [run for run in runs if run is not None]:
+            by_pair, gain = np.mean(done, axis=0), ""
+            both = zip(runs, rows[baseline], strict=False)
+            changes = [run - other for run, other in both if run is not None and other is not None]
+            if name != baseline and changes:
+                change = summary(np.mean(changes, axis=0), MEASURES)
                 gains[name] = change["rougeL"], *change["intervals"]["rougeL"]
                 gain = "{:+.2f} ({:+.2f} to {:+.2f})".format(*gains[name])
-            print(f"| {name} | {len(runs)} | " + " | ".join(f"{mean:.2f}" for mean in by_pair.mean(0)) + f" | {gain} |")
+            print(f"| {name} | {len(done)} | " + " | ".join(f"{mean:.2f}" for mean in by_pair.mean(0)) + f" | {gain} |")
     return gains
 
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import tiny
 
 
@@ -43,3 +44,12 @@ def test_each_improvement_trains_another_model_than_the_plain_one(tmp_path, base
     ).stdout
     weights = {path.read_bytes() for path in tmp_path.glob("w/*/model.safetensors")}
     assert len(weights) == len(table.splitlines()[2:]) == len(list(tmp_path.glob("r/*.json"))) > 1
+
+
+def test_a_gain_compares_only_the_seeds_that_both_systems_have(monkeypatch):
+    monkeypatch.syspath_prepend(tiny.ROOT / "examples")
+    import experiments
+
+    runs = [np.full((4, len(experiments.MEASURES)), score) for score in (10.0, 20.0, 23.0)]
+    gains = experiments.print_table({"plain": runs[:2], "other": [None, runs[2]]}, "plain")
+    assert gains == {"other": (3, 3, 3)}
