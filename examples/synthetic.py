@@ -7,7 +7,7 @@ from pathlib import Path
 import experiments
 
 import hf_cbqg
-from hf_cbqg.data.pairs import show
+from hf_cbqg.data.pairs import load_split, show
 
 # By system: whether it learns from the synthetic pairs, and then from the real ones.
 SYSTEMS = {"BART": (False, False), "synthetic": (True, False), "real": (False, True), "synthetic+real": (True, True)}
@@ -18,7 +18,7 @@ parser.add_argument(
     "--text", default="wikisum", help='Text, as cbqg generate takes it; or "unused", the answers beyond --max-pairs.'
 )
 parser.add_argument("--sentences", type=int, default=200_000, help="The most synthetic pairs.")
-parser.add_argument("--unseen", nargs="*", default=[], help="Other data sets to score: the test split, or else all.")
+parser.add_argument("--unseen", nargs="*", default=[], help="Other data sets to score: whole, if they have no splits.")
 parser.add_argument("--test-pairs", type=int, help="The most pairs to score in each validation or test split.")
 options = parser.parse_args()
 
@@ -29,15 +29,17 @@ if text == "unused":
         parser.error("--text unused needs a --max-pairs that leaves some training pairs over.")
     text = real["train"].skip(options.max_pairs)
 tests = {options.data: real["test"].to_list()}
-tests |= {data: [pair for pair in show(data) if pair.get("split", "test") == "test"] for data in options.unseen}
+for data in options.unseen:
+    tests[data] = [pair for pair in show(data) if pair.get("split", "test") == "test"] or load_split(data, "test")
 tests = {Path(data).name.partition(".")[0]: pairs[: options.test_pairs] for data, pairs in tests.items()}
 shared = experiments.shared_settings(options, real["train"].to_dict())
 shared |= {
     "model": Path(options.model or "default").name,
     "text": Path(options.text).name,
     "sentences": options.sentences,
-    "test_pairs": options.test_pairs,
 }
+if options.test_pairs:  # Results that were stored without this setting still match.
+    shared["test_pairs"] = options.test_pairs
 
 
 @functools.cache
