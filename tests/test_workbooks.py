@@ -3,6 +3,7 @@
 import datetime
 import itertools
 import zipfile
+from unittest import mock
 
 import openpyxl
 import pytest
@@ -142,3 +143,16 @@ def test_a_workbook_that_was_cut_short_is_refused(tmp_path, name):
     path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(CBQGError, match="not a workbook that can be opened"):
         hf_cbqg.show(path)
+
+
+def test_each_sheet_has_its_own_formats_from_one_reading(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    for code in "0%", '0.0" kg"', "0.000":
+        sheet = book.create_sheet()
+        sheet.append(["Q", "A"])
+        sheet.append(["How much?", 0.5])
+        sheet["B2"].number_format = code
+    book.save(tmp_path / "a.xlsx")
+    monkeypatch.setattr(openpyxl, "load_workbook", load := mock.Mock(wraps=openpyxl.load_workbook))
+    assert [pair["answer"] for pair in hf_cbqg.show(tmp_path / "a.xlsx")] == ["50%", "0.5 kg", "0.500"]
+    assert load.call_count == 1

@@ -1,11 +1,13 @@
 """Numbers as Excel shows them: a typed "15%" is stored as 0.15, beside a format."""
 
 import decimal
+import functools
 import io
 import re
 import warnings
 import zipfile
 from collections.abc import Collection, Mapping
+from typing import Any
 
 # The parts of a number format (ECMA-376, 18.8.31): text, a currency, an escaped mark; a colour or padding; the digits.
 _FORMAT_PART = re.compile(
@@ -17,34 +19,46 @@ _FORMAT_PART = re.compile(
 Cell = tuple[int, int]
 
 
-def shown_numbers(package: io.BytesIO, sheet: str, numbers: Mapping[Cell, float]) -> dict[Cell, str]:
-    codes = (_xlsx_codes if zipfile.is_zipfile(package) else _xls_codes)(package, sheet, numbers)
-    return {cell: _formatted(numbers[cell], code or "") for cell, code in codes.items()}
+class ExcelFormats:
+    """These readers are far slower than calamine, so the workbook is opened at the first number, and only once."""
 
+    def __init__(self, package: io.BytesIO) -> None:
+        self._package = package
 
-def _xlsx_codes(package: io.BytesIO, name: str, wanted: Collection[Cell]) -> dict[Cell, str | None]:
-    import openpyxl
+    def shown(self, sheet: str, numbers: Mapping[Cell, float]) -> dict[Cell, str]:
+        with warnings.catch_warnings(action="ignore"):
+            codes = (self._xlsx_codes if zipfile.is_zipfile(self._package) else self._xls_codes)(sheet, numbers)
+        return {cell: _formatted(numbers[cell], code or "") for cell, code in codes.items()}
 
-    last_row, last_column = map(max, zip(*wanted, strict=True))
-    with warnings.catch_warnings(action="ignore"):
-        sheet = openpyxl.load_workbook(package, read_only=True, data_only=True)[name]
+    @functools.cached_property
+    def _xlsx(self) -> Any:
+        import openpyxl
+
+        return openpyxl.load_workbook(self._package, read_only=True, data_only=True)
+
+    @functools.cached_property
+    def _xls(self) -> Any:
+        import xlrd
+
+        # Its remarks on a file would go to standard output.
+        return xlrd.open_workbook(
+            file_contents=self._package.getvalue(), formatting_info=True, on_demand=True, logfile=io.StringIO()
+        )
+
+    def _xlsx_codes(self, name: str, wanted: Collection[Cell]) -> dict[Cell, str | None]:
+        last_row, last_column = map(max, zip(*wanted, strict=True))
         return {
             (row, column): cell.number_format
-            for row, cells in enumerate(sheet.iter_rows(max_row=last_row + 1, max_col=last_column + 1))
+            for row, cells in enumerate(self._xlsx[name].iter_rows(max_row=last_row + 1, max_col=last_column + 1))
             for column, cell in enumerate(cells)
             if (row, column) in wanted
         }
 
-
-def _xls_codes(package: io.BytesIO, name: str, wanted: Collection[Cell]) -> dict[Cell, str | None]:
-    import xlrd
-
-    # Its remarks on a file would go to standard output.
-    book = xlrd.open_workbook(
-        file_contents=package.getvalue(), formatting_info=True, on_demand=True, logfile=io.StringIO()
-    )
-    sheet = book.sheet_by_name(name)
-    return {cell: book.format_map[book.xf_list[sheet.cell_xf_index(*cell)].format_key].format_str for cell in wanted}
+    def _xls_codes(self, name: str, wanted: Collection[Cell]) -> dict[Cell, str | None]:
+        book, sheet = self._xls, self._xls.sheet_by_name(name)
+        return {
+            cell: book.format_map[book.xf_list[sheet.cell_xf_index(*cell)].format_key].format_str for cell in wanted
+        }
 
 
 def _formatted(number: float, code: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import io
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 from ..errors import CBQGError, first_line
 from .columns import Column, find_header, pick_cells
 from .files import file_type, read_package
-from .number_formats import Cell, shown_numbers
+from .number_formats import Cell, ExcelFormats
 from .open_document import Looks, looks_by_sheet
 
 logger = logging.getLogger(__name__)
@@ -23,7 +24,8 @@ Rows = dict[int, list[Any]]
 
 def workbook_cells(path: Path, columns: Sequence[Column]) -> list[list[str]]:
     """The rows of every visible sheet that has the columns."""
-    sheets = _visible_sheets(path)
+    package = read_package(path)
+    sheets, formats = _visible_sheets(path, package), ExcelFormats(package)
     headers = {name: find_header(map(_as_text, rows.values()), columns) for name, (rows, _) in sheets.items() if rows}
     most = max((named for named, _, _ in headers.values()), default=0)
     cells: list[list[str]] = []
@@ -34,16 +36,16 @@ def workbook_cells(path: Path, columns: Sequence[Column]) -> list[list[str]]:
         rows, looks = sheets[name]
         rows = dict(list(rows.items())[place + 1 :])
         texts = [place for column in columns if column.required for place in column.matches(header)]
-        _show_numbers(path, name, rows, texts, looks)
+        _show_numbers(path, name, rows, texts, looks, formats)
         _fill_merged(rows, looks.merges)
         cells += pick_cells(map(_as_text, rows.values()), header, columns, f"{path}, sheet {name!r},")
     return cells
 
 
-def _visible_sheets(path: Path) -> dict[str, tuple[Rows, Looks]]:
+def _visible_sheets(path: Path, package: io.BytesIO) -> dict[str, tuple[Rows, Looks]]:
     import python_calamine as calamine
 
-    sheets, package, is_excel = {}, read_package(path), file_type(path) != ".ods"
+    sheets, is_excel = {}, file_type(path) != ".ods"
     with _reading(path):
         book = calamine.CalamineWorkbook.from_filelike(package)
         looks = {} if is_excel else looks_by_sheet(package)
@@ -67,8 +69,7 @@ def _fill_merged(rows: Rows, merges: list[tuple[Cell, Cell]]) -> None:
                 rows[place][left] = rows[top][left]
 
 
-def _show_numbers(path: Path, name: str, rows: Rows, places: list[int], looks: Looks) -> None:
-    """The readers of Excel's formats are far slower than calamine, so they wait for a number."""
+def _show_numbers(path: Path, name: str, rows: Rows, places: list[int], looks: Looks, formats: ExcelFormats) -> None:
     numbers = {
         (row, place): cells[place]
         for row, cells in rows.items()
@@ -78,7 +79,7 @@ def _show_numbers(path: Path, name: str, rows: Rows, places: list[int], looks: L
     if not numbers:
         return
     with _reading(path):
-        shown = looks.shown(numbers) if file_type(path) == ".ods" else shown_numbers(read_package(path), name, numbers)
+        shown = looks.shown(numbers) if file_type(path) == ".ods" else formats.shown(name, numbers)
     for (row, place), number in numbers.items():
         rows[row][place] = shown.get((row, place)) or number
 
