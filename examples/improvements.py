@@ -13,11 +13,13 @@ from transformers import PrinterCallback, TrainerCallback
 
 import hf_cbqg
 from hf_cbqg.loading import load_model
+from hf_cbqg.losses.cross_entropy import IGNORED, cross_entropy
 from hf_cbqg.training.callbacks import Progress
+from hf_cbqg.training.packing import Texts
 
 PLAIN = {"learning_rate": 5e-5, "label_smoothing_factor": 0.0, "contrastive_weight": 0.0, "reconstruction_weight": 0.0}
 MEAN = {"contrastive_weight": 0.1, "contrastive_pooling": "mean", "contrastive_temperature": 0.3}
-# CBQGTrainingArguments, and the three changes that `run` itself makes.
+# CBQGTrainingArguments, and the changes that `trained` itself makes.
 TRIALS = {
     "plain": {},
     "label-smoothing": {"label_smoothing_factor": 0.1},
@@ -28,6 +30,7 @@ TRIALS = {
     "more-reconstruction": {"reconstruction_weight": 1.0},
     "weight-averaging": {"lr_scheduler_type": "constant", "averaged": True},
     "distilled": {"teacher": "plain"},
+    "r-drop": {"label_smoothing_factor": 0.1, "consistency": 1.0},
 }
 BATCH_SIZE = 16
 
@@ -61,6 +64,25 @@ class AverageWeights(TrainerCallback):
         model.load_state_dict(self.mean.module.state_dict())
 
 
+class ConsistentTrainer(hf_cbqg.CBQGTrainer):
+    """R-Drop (Liang et al., 2021): each pair passes twice, and the two passes' predictions are pulled together."""
+
+    def __init__(self, *args, weight, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.weight = weight
+
+    def _step(self, batch, factors):
+        bart = self._objective.generator
+        sources, targets = (Texts(batch[name].repeat(2, 1)) for name in ("input_ids", "labels"))
+        encoder_input, decoder_input = bart.embed(sources.ids, bart.decoder_ids(targets), head_is_used=True)
+        (states,), head = bart.encode(encoder_input, [sources]), bart.head()
+        logits = head(bart.decode(decoder_input, targets, states, sources))
+        fit = cross_entropy(logits, targets.ids, head.size, self.args.label_smoothing_factor) / 2
+        one, other = logits[targets.ids != IGNORED, : head.size].float().log_softmax(-1).chunk(2)
+        divergence = ((one.exp() - other.exp()) * (one - other)).sum() / 2
+        return (fit + self.weight * divergence) * factors[0], fit.detach() * factors * self._weights
+
+
 def in_batches_by_topic(rows):
     """Each batch is a pair and its nearest unused neighbours by BM25, which are its hardest negatives."""
     words = bm25s.tokenize([row["answer"] for row in rows], return_ids=False, show_progress=False)
@@ -88,11 +110,13 @@ def trained(name, seed):
     if settings.pop("by_topic", False):
         rows, settings["train_sampling_strategy"] = in_batches_by_topic(rows), "sequential"
     callbacks = [Progress(name), *[AverageWeights()] * settings.pop("averaged", False)]
+    weight = settings.pop("consistency", 0)
+    make_trainer = functools.partial(ConsistentTrainer, weight=weight) if weight else hf_cbqg.CBQGTrainer
     settings |= {"num_train_epochs": epochs, "seed": seed, "per_device_train_batch_size": BATCH_SIZE}
     args = hf_cbqg.CBQGTrainingArguments(str(folder), save_strategy="no", disable_tqdm=True, **settings)
     model, tokenizer = load_model(base)
     answerer = load_model(options.reconstructor)[0] if args.reconstruction_weight else None
-    trainer = hf_cbqg.CBQGTrainer(
+    trainer = make_trainer(
         model, args, reconstructor=answerer, train_dataset=rows, processing_class=tokenizer, callbacks=callbacks
     )
     trainer.remove_callback(PrinterCallback)
