@@ -25,6 +25,7 @@ TRIALS = {
     "label-smoothing": {"label_smoothing_factor": 0.1},
     "more-label-smoothing": {"label_smoothing_factor": 0.2},
     "learning-rate": {"learning_rate": 1e-4},
+    "lower-learning-rate": {"learning_rate": 3e-5},
     "mean-pooling": MEAN,
     "hard-negatives": MEAN | {"contrastive_weight": 0.3, "contrastive_temperature": 0.1, "by_topic": True},
     "more-reconstruction": {"reconstruction_weight": 1.0},
