@@ -9,8 +9,9 @@ document.addEventListener("keydown", (event) => {
   } else if (!event.target.matches("textarea, input:not([type=radio], [type=checkbox], [type=range])")) {
     const key = event.key.toLowerCase();
     if (key === "e") editor.focus();
-    // A key that is held down would decide on questions that no one has read.
-    else if (key in BUTTONS && !(event.repeat && "aru".includes(key))) document.getElementById(BUTTONS[key]).click();
+    // A key that is held down would decide on questions that no one has read, or move on after it is let go.
+    else if (event.repeat && ("aru".includes(key) || turns.length)) return;
+    else if (key in BUTTONS) document.getElementById(BUTTONS[key]).click();
     else return;
     event.preventDefault();
   }

@@ -81,7 +81,7 @@ def serve(
             max_file_size=_LARGEST_UPLOAD,
             theme=gradio.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
             css=(own / "page.css").read_text(),
-            head=f"<script>{(own / 'keys.js').read_text()}</script>",
+            head="".join(f"<script>{(own / name).read_text()}</script>" for name in ("keys.js", "turns.js")),
             # Else a web site could reach the page, by pointing a name of its own at this machine.
             app_kwargs={"middleware": [Middleware(TrustedHostMiddleware, allowed_hosts=[_LOOPBACK, "localhost"])]},
         )

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import gradio
@@ -56,30 +57,32 @@ def build(page: gradio.Blocks, review: Review) -> None:
     with gradio.Row():
         buttons = [gradio.Button(label, size="sm", min_width=90, elem_id=name) for label, (name, _) in actions.items()]
     cards = panel(elem_id="questions", js_on_load=_PICK_A_CARD)
-    # Every key press counts, in the order in which it was made.
-    in_turn: dict[str, Any] = {
-        "outputs": [cards, wording, worded],
-        "concurrency_id": "review",
-        "trigger_mode": "multiple",
-        "show_progress": "hidden",
-    }
+    on = functools.partial(_on_in_turn, outputs=[cards, wording, worded])
 
     def pick(view: _View, event: gradio.EventData) -> _Shown:
         return _move(review, event.place - view.place, view)
 
     for button, (name, action) in zip(buttons, actions.values(), strict=True):
-        button.click(action, [view, wording, worded] if name == "accept" else [view], **in_turn)
-    wording.submit(functools.partial(_decide, review, ACCEPTED), [view, wording, worded], **in_turn)
-    cards.click(pick, [view], **in_turn)
+        on(button.click, action, [view, wording, worded] if name == "accept" else [view])
+    on(wording.submit, functools.partial(_decide, review, ACCEPTED), [view, wording, worded])
+    on(cards.click, pick, [view])
     filters: list[Any] = [order, shown, lowest, highest]
-    changes = [page.load, *(one.change for one in filters)]
-    gradio.on(changes, functools.partial(_select, review), [view, *filters], **in_turn)
+    on([page.load, *(one.change for one in filters)], functools.partial(_select, review), [view, *filters])
 
     with gradio.Row(equal_height=True):
         format = gradio.Dropdown(list(FORMATS), label="Format", filterable=False)
         with_undecided = gradio.Checkbox(label="Keep the undecided too")
         export = gradio.Button("Export what was kept", variant="primary")
-    export.click(functools.partial(_export, review), [format, with_undecided], panel(elem_id="exported"))
+    on(export.click, functools.partial(_export, review), [format, with_undecided], outputs=[panel(elem_id="exported")])
+
+
+def _on_in_turn(triggers: Any, action: Callable[..., Any], inputs: list[Any], outputs: list[Any]) -> None:
+    """Every action counts, in the order in which it was made: the browser sends it once the last is answered."""
+    event = gradio.on(
+        triggers, action, inputs, outputs, js="takeTurn", queue=False, trigger_mode="multiple", show_progress="hidden"
+    )
+    event.success(js="endTurn")
+    event.failure(js="endTurn")
 
 
 def _select(review: Review, view: _View, order: str, shown: str, lowest: Any, highest: Any) -> _Shown:
