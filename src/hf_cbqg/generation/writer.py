@@ -1,6 +1,7 @@
 """Texts in, the model's texts out: what the pipeline, the commands and evaluation share."""
 
 import hashlib
+import itertools
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -76,7 +77,7 @@ class Writer:
         sources, written = self._sources(texts), list[str]()
         with tqdm(total=len(texts), desc="Writing", unit="text", leave=False, disable=None) as progress:
             for start in range(0, len(texts), self.window):
-                results = self._write(sources[start : start + self.window], 1, decoding)
+                results = self._write(sources[start : start + self.window], 1, decoding, scored=False)
                 written += [found[0][0] if found else "" for found in results]
                 progress.update(len(results))
         return written
@@ -114,6 +115,7 @@ class Writer:
         decoding: str = "beam",
         seed: int = 0,
         batch_size: int | None = None,
+        scored: bool = True,
         **search: int | None,
     ) -> list[Ranked]:
         check_request(count, decoding, seed)
@@ -140,7 +142,7 @@ class Writer:
                 drawn = self._engine.sample([sources[place] for place in short], settings, sampling, batch_size)
                 for place, found in zip(short, drawn, strict=True):
                     pools[place] += self._candidates(found if everyone else _likeliest_first(found), longest)
-            results = self._choose(sources, pools, count, decoding, settings)
+            results = self._choose(sources, pools, count, decoding, settings, scored)
         by_source = dict(zip(sources, results, strict=True))
         return [list(by_source.get(source, [])) for source in all_sources]
 
@@ -165,13 +167,15 @@ class Writer:
         count: int,
         decoding: str,
         settings: SearchSettings,
+        scored: bool,
     ) -> list[Ranked]:
         chosen = []
         for source, pool in zip(sources, pools, strict=True):
             if decoding == "best":
                 pool = by_consensus([one for one in pool if one.is_well_formed], detokenize(self.tokenizer, source))
             chosen.append(distinct(pool, count))
-        scores = iter(self._specificities([one.hypothesis for found in chosen for one in found], settings))
+        hypotheses = [one.hypothesis for found in chosen for one in found]
+        scores = iter(self._specificities(hypotheses, settings)) if scored else itertools.repeat(0.0)
         return [
             ranked(found, [next(scores) for _ in found]) or [(one.text, 0.0) for one in pool[:1]]
             for pool, found in zip(pools, chosen, strict=True)
