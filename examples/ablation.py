@@ -10,17 +10,18 @@ VARIANTS = {
     "plain": {"contrastive": "none", "reconstruction": False},
     "question+reconstruction": {"contrastive": "question", "reconstruction": True},
     "label-smoothing": {"contrastive": "none", "reconstruction": False, "recipe": None},
+    "default": {"contrastive": "question", "reconstruction": True, "recipe": None},
     "dropout": {"contrastive": "dropout", "reconstruction": False},
     "question": {"contrastive": "question", "reconstruction": False},
     "dropout+reconstruction": {"contrastive": "dropout", "reconstruction": True},
 }
-MAIN_VARIANTS = list(VARIANTS)[:3]
+MAIN_VARIANTS = list(VARIANTS)[:4]
 PAPERS_GAINS = {"dropout": 0.35, "question": 0.25, "dropout+reconstruction": 0.74, "question+reconstruction": 0.9}
 
 parser = experiments.argument_parser(__doc__)
-parser.add_argument("--other-seeds", type=int, help="Seeds for the variants after the first three; by default --seeds.")
+parser.add_argument("--other-seeds", type=int, help="Seeds for the variants after the first four; by default --seeds.")
 parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
-parser.add_argument("--best", action="store_true", help="Score the first three variants with --decoding best too.")
+parser.add_argument("--best", action="store_true", help="Score the first four variants with --decoding best too.")
 parser.add_argument("--plot", help="An image file for the gains, beside the paper's; needs the plot extra.")
 options = parser.parse_args()
 

@@ -12,7 +12,7 @@ def test_the_ablation_keeps_its_results_and_does_not_repeat_a_run(tmp_path, base
     command += "--base", base, "--epochs", 1, "--seeds", 2, "--other-seeds", 1, "--best"
     table = python(*command).stdout
     rows = [line.split(" | ")[:2] for line in table.splitlines()[2:]]
-    assert [seeds for _, seeds in rows] == list("222222111")
+    assert [seeds for _, seeds in rows] == list("22222222111")
     shutil.rmtree(tmp_path / "w")
     assert python(*command, "--plot", tmp_path / "gains.svg").stdout == table
     assert "question+reconstruction, best" in (tmp_path / "gains.svg").read_text()
