@@ -143,17 +143,18 @@ def test_reviewing_from_the_keyboard(browser, results):
 
 def test_keys_count_in_order_after_a_slow_request_and_a_failed_one(browser, results):
     with opened(browser, results) as page:
-        status, held = page.locator("#questions .notice"), []
+        status, actions, held = page.locator("#questions .notice"), "**/gradio_api/run/**", []
         expect(status).to_contain_text("question 1 of")
-        page.route("**/gradio_api/**", lambda route: held.append(route), times=1)
-        for key in "arja":
-            page.keyboard.press(key)
+        page.route(actions, lambda route: held.append(route), times=1)
+        with page.expect_request(actions):
+            for key in "arja":
+                page.keyboard.press(key)
         page.wait_for_timeout(1000)  # Time for later requests to overtake the first.
         held[0].continue_()
         expect(status).to_contain_text("question 5 of")
         review = Review(results)
         assert list(map(review.decision, review.questions[:4])) == ["accepted", "rejected", "undecided", "accepted"]
-        page.route("**/gradio_api/**", lambda route: route.fulfill(status=500, json={"error": "Failed."}), times=1)
+        page.route(actions, lambda route: route.fulfill(status=500, json={"error": "Failed."}), times=1)
         for key in "nk":
             page.keyboard.press(key)
         expect(status).to_contain_text("question 4 of")
