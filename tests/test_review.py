@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import json
 import shutil
+import time
 import urllib.error
 import urllib.request
 
@@ -15,7 +16,7 @@ import hf_cbqg
 from hf_cbqg import CBQGError, Question
 from hf_cbqg.evaluation.studies import CRITERIA, Study
 from hf_cbqg.jobs.decisions import Review
-from hf_cbqg.jobs.outputs import FORMATS
+from hf_cbqg.jobs.outputs import FORMATS, open_output
 from hf_cbqg.ui.page import serve
 
 HOSTILE = '<img src=x onerror="document.title=1"> ${document.title=1} {{1}} **bold**'
@@ -158,6 +159,23 @@ def test_keys_count_in_order_after_a_slow_request_and_a_failed_one(browser, resu
         for key in "nk":
             page.keyboard.press(key)
         expect(status).to_contain_text("question 4 of")
+
+
+def test_two_tabs_that_export_together_get_a_file_each(browser, results, monkeypatch):
+    def open_slowly(*args):
+        time.sleep(1)  # Time for the other tab to choose the same name.
+        return open_output(*args)
+
+    monkeypatch.setattr("hf_cbqg.jobs.decisions.open_output", open_slowly)
+    with opened(browser, results) as page, browser.new_page() as other:
+        other.goto(page.url)
+        for tab in page, other:
+            tab.get_by_label("Keep the undecided too").check()
+        for tab in page, other:
+            tab.get_by_role("button", name="Export what was kept").click()
+        for tab in page, other:
+            expect(tab.locator("#exported")).to_contain_text("Wrote 10,000 questions")
+    assert sorted(path.name for path in results.parent.glob("r-kept-*")) == ["r-kept-1.jsonl", "r-kept-2.jsonl"]
 
 
 def test_trying_text_and_a_file(browser, tmp_path, memoriser):

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from .markup import panel, render
 from .trying import surroundings
 
 _PAGE = 20
+_ONE_TAB_AT_A_TIME = threading.Lock()
 _ORDERS = {"as in the file": 0, "highest score first": -1, "lowest score first": 1}
 _PICK_A_CARD = """element.addEventListener("click", (event) => {
     const place = event.target.closest("[data-place]")?.dataset.place;
@@ -78,8 +80,14 @@ def build(page: gradio.Blocks, review: Review) -> None:
 
 def _on_in_turn(triggers: Any, action: Callable[..., Any], inputs: list[Any], outputs: list[Any]) -> None:
     """Every action counts, in the order in which it was made: the browser sends it once the last is answered."""
+
+    @functools.wraps(action)
+    def alone(*values: Any) -> Any:
+        with _ONE_TAB_AT_A_TIME:
+            return action(*values)
+
     event = gradio.on(
-        triggers, action, inputs, outputs, js="takeTurn", queue=False, trigger_mode="multiple", show_progress="hidden"
+        triggers, alone, inputs, outputs, js="takeTurn", queue=False, trigger_mode="multiple", show_progress="hidden"
     )
     event.success(js="endTurn")
     event.failure(js="endTurn")
